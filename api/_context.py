@@ -56,7 +56,7 @@ class Context:
             whose = (stream.name, plan.candidate)
             self._calls[whose] += 1
             key = draws.key_of(self.seed, *whose, self._calls[whose])
-        return packets_of(plan, self.scheduler, key)
+        return _packets_of(plan, self.scheduler, key)
 
     def check_order(
         self, name: str, stream: Stream, reads: Sequence[Block], writes: Sequence[Block]
@@ -75,7 +75,7 @@ class Context:
             )
 
 
-def packets_of(plan: Plan, scheduler: Scheduler, key: int) -> list[Packet]:
+def _packets_of(plan: Plan, scheduler: Scheduler, key: int) -> list[Packet]:
     """A plan's packets for the scheduler, with any jitter drawn from `key`."""
     packets = []
     for number, planned in enumerate(plan.packets):

@@ -5,15 +5,11 @@ and its purpose. So another camera, or another queue policy, changes none of thi
 """
 
 import math
-from collections.abc import Callable, Sequence
 from hashlib import blake2b
-from statistics import NormalDist
-from typing import TypeVar
 
-T = TypeVar("T")
+from topscv_sim.backends import normal
 
 _MASK = (1 << 64) - 1
-_NORMAL = NormalDist()
 
 
 def key_of(*parts: object) -> int:
@@ -33,40 +29,7 @@ def uniform(key: int, number: int) -> float:
     return ((subkey(key, number) >> 12) + 0.5) / (1 << 52)
 
 
-def pick(options: Sequence[tuple[float, T]], draw: float) -> T:
-    """One of (share, option), whose shares add up to 1."""
-    for share, option in options:
-        draw -= share
-        if draw < 0:
-            return option
-    return options[-1][1]
-
-
 def lognormal(draw: float, spread: float) -> float:
+    """From a uniform draw, a factor whose mean is 1 and whose standard deviation is `spread`."""
     variance = math.log1p(spread * spread)
-    return math.exp(_NORMAL.inv_cdf(draw) * math.sqrt(variance) - variance / 2)
-
-
-FACTORS: dict[str, Callable[[float, float], float]] = {
-    "constant": lambda _draw, _spread: 1.0,
-    "exponential": lambda draw, _spread: -math.log(draw),
-    "uniform": lambda draw, spread: 1 + spread * (2 * draw - 1),
-    "lognormal": lognormal,
-}
-"""From a uniform draw and a spread to a factor whose mean is 1."""
-
-
-def _poisson(draw: float, mean: float) -> int:
-    count, term = 0, math.exp(-mean)
-    while (draw := draw - term) > 0 and term > 0:
-        count += 1
-        term *= mean / count
-    return count
-
-
-COUNTS: dict[str, Callable[[float, float], int]] = {
-    "constant": lambda draw, mean: int(mean + draw),
-    "poisson": _poisson,
-    "geometric": lambda draw, mean: int(math.log(draw) / -math.log1p(1 / mean)) if mean else 0,
-}
-"""From a uniform draw to a whole number with the given mean."""
+    return math.exp(normal.quantile(draw) * math.sqrt(variance) - variance / 2)

@@ -15,6 +15,7 @@ from topscv_sim.cli.options import (
     Out,
     ScenarioPath,
     Settings,
+    Simulator,
     assignments,
     cache_choice,
     one_each,
@@ -50,6 +51,7 @@ def fit(
     cluster: Cluster = None,
     cache: CacheFolder = None,
     no_cache: NoCache = False,
+    simulator: Simulator = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
@@ -69,5 +71,6 @@ def fit(
         cluster=cluster,
         cache=cache_choice(cache, no_cache),
         progress=True,
+        simulator=simulator,
     )
     report(result, out, as_json)

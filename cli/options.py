@@ -13,7 +13,7 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PATH=VALUE", help="Change the scenario, as in run.seed=2."),
 ]
-Jobs = Annotated[int | None, typer.Option(help="Processes to use. One a core by default.")]
+Jobs = Annotated[int | None, typer.Option(help="Threads to use. One a core by default.")]
 Cluster = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")
 ]
@@ -22,6 +22,10 @@ CacheFolder = Annotated[
     typer.Option("--cache", metavar="FOLDER", help="Store finished work here, to resume from."),
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither store nor reuse any work.")]
+Simulator = Annotated[
+    str | None,
+    typer.Option(metavar="compiled|simpy", help="Both give the same result. Compiled by default."),
+]
 Out = Annotated[Path | None, typer.Option(help="A folder for the result, its tables and pictures.")]
 
 

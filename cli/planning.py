@@ -15,6 +15,7 @@ from topscv_sim.cli.options import (
     Out,
     ScenarioPath,
     Settings,
+    Simulator,
     assignments,
     cache_choice,
     percentage,
@@ -31,6 +32,7 @@ def run(
     cluster: Cluster = None,
     cache: CacheFolder = None,
     no_cache: NoCache = False,
+    simulator: Simulator = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
@@ -42,6 +44,7 @@ def run(
         cluster=cluster,
         cache=cache_choice(cache, no_cache),
         progress=True,
+        simulator=simulator,
     )
     report(result, out, as_json)
     raise typer.Exit(_EXIT_STATUS[result["verdict"]])
@@ -60,6 +63,7 @@ def capacity(
     cluster: Cluster = None,
     cache: CacheFolder = None,
     no_cache: NoCache = False,
+    simulator: Simulator = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
@@ -77,6 +81,7 @@ def capacity(
         cluster=cluster,
         cache=cache_choice(cache, no_cache),
         progress=True,
+        simulator=simulator,
     )
     report(result, out, as_json)
     beyond = result["beyond_capacity"]
@@ -94,6 +99,7 @@ def sweep(
     cluster: Cluster = None,
     cache: CacheFolder = None,
     no_cache: NoCache = False,
+    simulator: Simulator = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
@@ -107,6 +113,7 @@ def sweep(
         cluster=cluster,
         cache=cache_choice(cache, no_cache),
         progress=True,
+        simulator=simulator,
     )
     report(result, out, as_json)
 

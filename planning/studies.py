@@ -27,23 +27,26 @@ def run(
     cluster: str | None = None,
     cache: CacheChoice = True,
     progress: bool = False,
+    simulator: str | None = None,
 ) -> RunResult:
     """Simulate a scenario, from a file or a dict, and judge it against its goal.
 
     Args:
         settings: Changes by path, as in `{"sources.cameras.count": 35}`.
-        jobs: The most processes to use; by default one for each core. The result is the same.
+        jobs: The most threads to use; by default one for each core. The result is the same.
         cluster: A Dask scheduler's address, to use its workers instead. The result is the same.
         cache: Whether to store finished work and reuse it, or a folder to do that in.
         progress: Show the bound and a progress bar on standard error.
+        simulator: `compiled` or `simpy`. The result is the same. By default it is the compiled
+            one, but a small job does not wait for that to be compiled.
     """
     opened = Scenario.open(scenario, settings)
     model = timed(compile_scenario(opened), opened)
-    with Runner(jobs, progress, cluster, cache) as runner:
+    with Runner(jobs, progress, cluster, cache, simulator) as runner:
         loads = [f"{name} {load:.0%}" for name, load in demand(model).limits().items() if load]
         runner.say(f"By the spreadsheet, the demand is: {', '.join(loads[:4]) or 'none'}.")
         (trial,) = runner.settled([model], "replications")
-    return RunResult(summarize(trial), Focus.of(trial), opened)
+    return RunResult(summarize(trial), Focus.of(trial, runner.simulator), opened)
 
 
 def capacity(
@@ -60,6 +63,7 @@ def capacity(
     cluster: str | None = None,
     cache: CacheChoice = True,
     progress: bool = False,
+    simulator: str | None = None,
 ) -> CapacityResult:
     """The largest `count` or `rate` of a source that meets the goal. See `run` for the rest.
 
@@ -79,13 +83,13 @@ def capacity(
         if fleet is not None and not 0 < checks.number(fleet, "fleet") <= 1e12:
             raise ArgumentError(f"fleet must be above 0 and at most 1e12, not {fleet}")
     axis = Axis.of(Scenario.open(scenario, settings), source, search)
-    with Runner(jobs, progress, cluster, cache) as runner:
+    with Runner(jobs, progress, cluster, cache, simulator) as runner:
         answer, trial = CapacitySearch(axis, runner).answer(sensitivity=sensitivity)
     whole = axis.key == "count"
     per_card = answer["capacity"] * (1 if whole else axis.scenario.file.sources[axis.source].count)
     answer["fleet"] = fleet and size_fleet(float(fleet), per_card, margin, spare, whole=whole)
-    at_capacity = RunResult(answer["at_capacity"], Focus.of(trial, FRESH_SEEDS)) if trial else None
-    return CapacityResult(answer, at_capacity)
+    focus = Focus.of(trial, runner.simulator, FRESH_SEEDS) if trial else None
+    return CapacityResult(answer, RunResult(answer["at_capacity"], focus) if focus else None)
 
 
 def sweep(
@@ -97,8 +101,9 @@ def sweep(
     cluster: str | None = None,
     cache: CacheChoice = True,
     progress: bool = False,
+    simulator: str | None = None,
 ) -> SweepResult:
     """Run every combination of `vary`, as in `{"stages.detect.workers": [1, 2]}`. See `run`."""
     opened = Scenario.open(scenario, settings)
-    with Runner(jobs, progress, cluster, cache) as runner:
-        return SweepResult(sweeping.sweep(opened, vary, runner), opened)
+    with Runner(jobs, progress, cluster, cache, simulator) as runner:
+        return SweepResult(sweeping.sweep(opened, vary, runner), opened, runner.simulator)

@@ -171,17 +171,10 @@ class Scheduler:
         assert recorder is not None
         for stream in self.streams.values():
             stream.record_head(under_way)
-        return Records(
-            self.machine,
-            self._runtime.debug_ns,
-            recorder.start_ns,
-            self.clock.now_ns,
-            recorder.commands.columns(under_way.commands),
-            recorder.packets.columns(under_way.packets),
-            recorder.spans.columns(under_way.spans),
-            recorder.memory.columns(under_way.memory),
-            {name: stream.priority for name, stream in self.streams.items()},
-            tuple(self.host.threads),
+        priorities = {name: stream.priority for name, stream in self.streams.items()}
+        debug_ns, threads = self._runtime.debug_ns, tuple(self.host.threads)
+        return recorder.records(
+            self.machine, debug_ns, self.clock.now_ns, under_way, priorities, threads
         )
 
     def _enqueue(

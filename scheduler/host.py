@@ -143,9 +143,8 @@ class Host:
     def sleep_until(self, time_ns: int) -> None:
         clock = self._clock
         while clock.now_ns < time_ns:
-            if self.runnable or self._contested or not clock.skip_to(time_ns):
-                clock.call_at(time_ns, self.current.wake)
-                self.block("time to pass")
+            clock.call_at(time_ns, self.current.wake)
+            self.block("time to pass")
 
     def wait_for(self, command: Command, reason: str) -> None:
         """Block until `command` has ended."""
@@ -166,9 +165,6 @@ class Host:
         if self._recorder:
             label = (self.current.name, kind, name, core, None, None)
             self._recorder.span(label, task, clock.now_ns, end_ns)
-        if release and not self.runnable and not self._contested and clock.skip_to(end_ns):
-            release(core)
-            return
         if release:
             clock.call_at(end_ns, partial(release, core))
         self.sleep_until(end_ns)

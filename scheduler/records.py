@@ -85,6 +85,9 @@ class _Table:
         self.dtype = np.dtype([(n, "=i4") for n in ("label", *ids)] + [(n, "=i8") for n in times])
         self.pack = Struct(f"={1 + len(ids)}i{len(times)}q").pack
 
+    def add(self, label: Hashable, *numbers: int) -> None:
+        self.rows += self.pack(self.labels[label], *numbers)
+
     def forget(self, before_ns: int) -> None:
         rows = np.frombuffer(self.rows, self.dtype)
         self.rows = bytearray(rows[rows["end_ns"] >= before_ns].tobytes())
@@ -150,10 +153,33 @@ class Recorder:
     def forget(self, before_ns: int) -> None:
         """Drop what ended earlier, so that a late window of a long run takes little memory."""
         self.start_ns = before_ns
-        last = self.memory.rows[-self.memory.dtype.itemsize :]
-        for table in (self.commands, self.packets, self.spans, self.memory):
+        for table in (self.commands, self.packets, self.spans):
             table.forget(before_ns)
-        self.memory.rows = self.memory.rows or last
+        # The last earlier change of memory says how much is in use at the start.
+        earlier = (np.frombuffer(self.memory.rows, self.memory.dtype)["end_ns"] < before_ns).sum()
+        del self.memory.rows[: max(0, earlier - 1) * self.memory.dtype.itemsize]
+
+    def records(
+        self,
+        machine: Machine,
+        debug_ns: int | None,
+        now_ns: int,
+        under_way: Recorder,
+        streams: dict[str, int],
+        threads: tuple[str, ...],
+    ) -> Records:
+        return Records(
+            machine,
+            debug_ns,
+            self.start_ns,
+            now_ns,
+            self.commands.columns(under_way.commands),
+            self.packets.columns(under_way.packets),
+            self.spans.columns(under_way.spans),
+            self.memory.columns(under_way.memory),
+            streams,
+            threads,
+        )
 
     def task(self, task: Task, status: str, start_ns: int, end_ns: int) -> None:
         """Its `link` is its number among the tasks."""

@@ -51,7 +51,6 @@ class Stream:
         self._clock = runtime.clock
         self._recorder = runtime.recorder
         self._mention = mention("stream", name)
-        self._due, self._runnable = runtime.clock.due, runtime.host.runnable
         self._dispatch_ns = runtime.dispatch_ns
         self._debug_ns = runtime.debug_ns or 0
         self._busy = False
@@ -175,15 +174,10 @@ class Stream:
         self._clock.call_at(ready_ns, self._request_units)
 
     def _request_units(self) -> None:
-        packet = self._packet
-        engine = packet.engine
-        # If nothing else is to happen in this instant, the engine's choice is already certain.
-        alone = packet.units == 1 and not self._due and not self._runnable
-        if alone and (unit := engine.take_uncontested()):
-            self._start_packet(unit)
-        else:
-            order = self._task.order
-            engine.request(self.priority, self._ready_ns, order, packet.units, self._start_packet)
+        packet, order = self._packet, self._task.order
+        packet.engine.request(
+            self.priority, self._ready_ns, order, packet.units, self._start_packet
+        )
 
     def _start_packet(self, units: Units) -> None:
         task, clock = self._task, self._clock

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import topscv_sim as ts
 from support.shared import require
+from topscv_sim.planning.simulation.choosing import Chooser
 
 matplotlib.use("Agg")
 
@@ -26,6 +27,12 @@ settings.load_profile("seeded")
 
 # No test reads or writes the stored results of whoever runs it.
 os.environ["TOPSCV_SIM_CACHE"] = "off"
+
+
+def pytest_configure(config):
+    """Compile once, before any worker starts, so that every test of a scenario runs compiled."""
+    if not hasattr(config, "workerinput"):
+        Chooser("compiled").expect(0)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,7 +8,7 @@ from fractions import Fraction
 from topscv_sim._errors import ArgumentError
 from topscv_sim.backends import checks
 from topscv_sim.planning.answers.demand import MEMORY, demand, unloaded_ns
-from topscv_sim.planning.scenario.compiler import compile_scenario
+from topscv_sim.planning.answers.variants import Variants
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.scenario.scenario_file import MAX_SOURCES
@@ -18,7 +18,7 @@ _MOST_RATE_STEPS = 100_000
 
 @dataclass(frozen=True)
 class Axis:
-    scenario: Scenario
+    variants: Variants
     source: str
     key: str
     step: Fraction = Fraction(1)
@@ -33,7 +33,8 @@ class Axis:
             advice = checks.suggestion(source, sources)
             raise ArgumentError(f"capacity: there is no source {checks.brief(source)}. {advice}")
         with checks.blaming("capacity"):
-            axis = cls(scenario, source, checks.choice(search, "search", ("count", "rate")))
+            key = checks.choice(search, "search", ("count", "rate"))
+        axis = cls(Variants(scenario), source, key)
         ends = sources[source].stop is not None or sources[source].arrival == "recorded"
         if not axis.goal_ns and (ends or sources[source].arrival == "closed"):
             kind = "a source that ends" if ends else "a closed loop"
@@ -48,6 +49,10 @@ class Axis:
         decade = Fraction(10) ** math.floor(math.log10(min(bound, 1e9) / 50))
         step = next(decade * n for n in (5, 2, 1) if decade * n <= bound / 50)
         return replace(axis, step=step)
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.variants.scenario
 
     @property
     def most(self) -> int:
@@ -74,7 +79,7 @@ class Axis:
         return self.scenario.changed({f"sources.{self.source}.{self.key}": value})
 
     def model(self, steps: int, factors: Mapping[str, float] | None = None) -> Model:
-        return compile_scenario(self.at(steps), factors)
+        return self.variants.compiled(self.at(steps), factors)
 
     def bounds(self, factors: Mapping[str, float] | None = None) -> dict[str, float]:
         """The steps at which each resource is full, the lowest first. Loads are linear in them."""

@@ -10,8 +10,7 @@ import numpy as np
 from topscv_sim.planning.answers.demand import items_a_frame, lasting_load, overloaded
 from topscv_sim.planning.answers.statistics import sustained_growth
 from topscv_sim.planning.scenario.model import Model
-from topscv_sim.planning.simulation.measuring import DROPPED, OFFERED, SKIPPED, Outcome
-from topscv_sim.planning.simulation.replication import BACKLOG
+from topscv_sim.planning.simulation.measuring import BACKLOG, DROPPED, OFFERED, SKIPPED, Outcome
 
 # At exactly full load, M/M/1 rises by about 1.1 times the root of the number of arrivals.
 _BEYOND_A_RANDOM_WALK = 2.5

@@ -88,11 +88,12 @@ class CapacitySearch:
 
     def _model(self, steps: int, factors: Mapping[str, float] | None = None) -> Model | None:
         """None where the scenario cannot run at all, as with too few clients to fill a batch."""
+        scenario = self._axis.at(steps)
         try:
-            model = self._axis.model(steps, factors)
+            model = self._axis.variants.compiled(scenario, factors)
         except ScenarioError:
             return None
-        return timed(model, self._axis.at(steps), self._duration_ns)
+        return timed(model, scenario, self._duration_ns)
 
     def _probe(self, points: Iterable[int], like: Trial | None = None) -> None:
         models = {n: self._model(n) for n in points if n not in self._probes}

@@ -44,10 +44,9 @@ def _on_settling(trial: Trial) -> Iterator[str]:
 
 
 def _on_sampling(trial: Trial) -> Iterator[str]:
-    completed, runs = (
-        sum(len(outcome.latency_ns) for outcome in trial.outcomes),
-        len(trial.outcomes),
-    )
+    completed, runs = sum(outcome.completed for outcome in trial.outcomes), len(trial.outcomes)
+    if any(len(outcome.bin_frames) for outcome in trial.outcomes):
+        yield "So long a run keeps a histogram: its percentiles may be up to 0.4% too high."
     if 0 < completed < _FRAMES_FOR_A_P99:
         yield f"Too few frames completed for a p99: {completed}. Run for longer."
     if trial.model.has_phases and not trial.model.is_random and runs < _PHASE_DRAWS:

@@ -1,4 +1,4 @@
-"""Runs replications on a Dask cluster. Models go out and outcomes come back: no disk is shared."""
+"""Runs replications on a Dask cluster. Tables go out and outcomes come back: no disk is shared."""
 
 import asyncio
 import pickle
@@ -14,8 +14,8 @@ from topscv_sim.backends import checks, extras
 from topscv_sim.planning.answers import identity
 from topscv_sim.planning.answers.packing import packed, unpacked
 from topscv_sim.planning.answers.workforce import JOBS_A_WORKER, Job, Workforce
+from topscv_sim.planning.simulation.choosing import Chooser
 from topscv_sim.planning.simulation.measuring import Outcome
-from topscv_sim.planning.simulation.replication import replicate
 
 CONNECT_S = 4
 NO_WORKERS_S = 15
@@ -27,8 +27,9 @@ _LOOK_EVERY_S = 1
 class Cluster(Workforce):
     """Dask runs a lost worker's jobs again. Each has one future, so none can count twice."""
 
-    def __init__(self, address: str, say: Callable[[str], None]) -> None:
+    def __init__(self, address: str, simulator: str | None, say: Callable[[str], None]) -> None:
         self._address, self._say = _checked(address), say
+        self._simulator, self._items = simulator, 0.0
         self._client = _connect(self._address)
         self._executor = self._client.get_executor(pure=False)
         self._looked_at = self._staffed_at = time.monotonic()
@@ -40,8 +41,11 @@ class Cluster(Workforce):
             self.close()
             raise
 
+    def expect(self, items: float) -> None:
+        self._items += items
+
     def start(self, job: Job) -> Future[Any]:
-        call = _call(serve, identity.BUILD, pickle.dumps(job))
+        call = _call(serve, identity.BUILD, pickle.dumps((job, self._simulator, self._items)))
         with self._losses_reported():
             future: Future[bytes] = self._executor.submit(pickle.loads, call)
         return future
@@ -126,7 +130,10 @@ def serve(wanted_build: str, job: bytes) -> bytes:
     """Runs on a worker. Clients of other versions call both, so their signatures must last."""
     if wanted_build != identity.BUILD:
         raise ImportError(f"a worker has topscv-sim {identity.BUILD}, not {wanted_build}")
-    return packed(replicate(*pickle.loads(job)))
+    work, simulator, study_items = pickle.loads(job)
+    chooser = Chooser(simulator)
+    chooser.expect(study_items)
+    return packed(work.run(chooser))
 
 
 def _call(function: Callable[..., object], *arguments: object) -> bytes:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from topscv_sim.planning.scenario import unloaded
 from topscv_sim.planning.scenario.model import Model, SourceModel, Timed, Visit, reached_from
 from topscv_sim.planning.scenario.scenario_file import FanOut
 from topscv_sim.planning.scenario.unloaded import Unloaded
@@ -82,7 +83,7 @@ def demand(model: Model, rates: Sequence[float] | None = None, *, unshed: bool =
                         per_worker[key] += busy
                     elif resource == _SESSION:
                         loads[f"session:{source.name}"] += busy / source.settings.count
-                        uses[f"session:{source.name}"] |= _decoders(visit)
+                        uses[f"session:{source.name}"] |= _decoders(model, visit)
                     else:
                         seconds[resource][width] += busy
                         uses[key].add(resource)
@@ -182,7 +183,7 @@ def _item_times(model: Model, visit: Visit, steps: int) -> _Times:
     """The least time that an item takes of each resource, over the sizes that a batch can have."""
     settings = model.stages[visit.stage].settings
     sizes = {settings.batch.max}
-    for step in visit.steps[:steps]:
+    for step in model.steps_of(visit)[:steps]:
         if isinstance(step, Timed):
             sizes.add(min(range(1, settings.batch.max + 1), key=lambda n: step.means_ns[n] / n))
     least: _Times = {}
@@ -197,32 +198,33 @@ def _item_times(model: Model, visit: Visit, steps: int) -> _Times:
 
 def _batch(model: Model, visit: Visit, steps: int, size: int) -> tuple[Unloaded, _Times]:
     """A batch with mean costs, and the time that it takes of each engine."""
-    batch = Unloaded(model, model.stages[visit.stage].settings.graph)
+    run, batch = model.run, Unloaded(model.stages[visit.stage].settings.graph)
     times: _Times = defaultdict(float)
-    for step in visit.steps[:steps]:
+    for step in model.steps_of(visit)[:steps]:
         if isinstance(step, Timed) and step.engine is None:
-            batch.compute(step.means_ns[size])
+            unloaded.compute(run, batch, step.means_ns[size])
         elif isinstance(step, Timed):
-            batch.task(step.means_ns[size], 1)
+            unloaded.task(run, batch, step.means_ns[size], 1)
             times[str(step.engine), step.units] += step.means_ns[size]
         else:
             shares = [(call.share, packet) for call in step for packet in call.plan.packets]
             engine_ns = sum(share * packet.duration_ns for share, packet in shares)
             for _ in range(size):
-                batch.task(engine_ns, sum(share for share, _ in shares))
+                unloaded.task(run, batch, engine_ns, sum(share for share, _ in shares))
             for share, packet in shares:
                 times[packet.engine, packet.units] += size * share * packet.duration_ns
             if step[0].session:
                 times[_SESSION, 1] += size * engine_ns
     if model.stages[visit.stage].settings.in_flight > 1:
-        batch.record()
-    batch.synchronize()
+        unloaded.record(run, batch)
+    unloaded.synchronize(run, batch)
     for engine, (kind, _) in model.machine.engines.items():
         if kind == "host" and batch.host_ns:
             times[engine, 1] += batch.host_ns
     return batch, times
 
 
-def _decoders(visit: Visit) -> set[str]:
-    calls = (call for step in visit.steps if not isinstance(step, Timed) for call in step)
+def _decoders(model: Model, visit: Visit) -> set[str]:
+    steps = model.steps_of(visit)
+    calls = (call for step in steps if not isinstance(step, Timed) for call in step)
     return {call.plan.engine for call in calls if call.session}

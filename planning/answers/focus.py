@@ -7,6 +7,8 @@ import numpy as np
 
 from topscv_sim.planning.answers.judging import Trial
 from topscv_sim.planning.scenario.model import Model
+from topscv_sim.planning.scenario.tabulating import tabulate
+from topscv_sim.planning.simulation.choosing import Chooser
 from topscv_sim.planning.simulation.replication import record
 
 if TYPE_CHECKING:
@@ -23,20 +25,19 @@ class Focus:
     model: Model
     replication: int
     frame_ns: tuple[int, int] | None
+    simulator: str | None
 
     @classmethod
-    def of(cls, trial: Trial, first_replication: int = 0) -> Self:
+    def of(cls, trial: Trial, simulator: str | None, first_replication: int = 0) -> Self:
         counts = [len(outcome.latency_ns) for outcome in trial.outcomes]
         if trial.growth is not None or not sum(counts):
-            return cls(trial.model, first_replication, None)
-        latencies_ns = np.concatenate([outcome.latency_ns for outcome in trial.outcomes])
-        p99_ns = np.quantile(latencies_ns, 0.99, method="inverted_cdf")
-        place = int(np.argmax(latencies_ns == p99_ns))
+            return cls(trial.model, first_replication, None, simulator)
+        latencies = trial.latencies
+        place = int(np.argmax(latencies.values_ns == latencies.statistic("p99")))
         number = int(np.searchsorted(np.cumsum(counts), place, side="right"))
         captured_ns = int(trial.outcomes[number].captured_ns[place - sum(counts[:number])])
-        return cls(
-            trial.model, first_replication + number, (captured_ns, captured_ns + int(p99_ns))
-        )
+        frame_ns = captured_ns, captured_ns + int(latencies.values_ns[place])
+        return cls(trial.model, first_replication + number, frame_ns, simulator)
 
     def traced_ns(self) -> tuple[int, int]:
         """About a thousand frames' time, or the whole run if it is no longer."""
@@ -63,7 +64,11 @@ class Focus:
         """Runs the replication again, which gives the same timeline, and records this part."""
         from topscv_sim.profiling.profile import Profile  # pandas is slow to import
 
-        records, journal = record(self.model, self.replication, start_ns, end_ns)
+        items = self.model.expected_items * min(1, end_ns / self.model.duration_ns)
+        simulator = Chooser(self.simulator).for_one(items)
+        records, journal = record(
+            tabulate(self.model), self.replication, start_ns, end_ns, simulator
+        )
         return Profile(records, self.model.device, journal)
 
     def frame_in(self, profile: "Profile") -> int | None:

@@ -10,8 +10,9 @@ import topscv_sim
 from topscv_sim import backends, planning, profiling, scheduler
 from topscv_sim.backends.files.schema import Section
 from topscv_sim.planning.scenario.model import Model
+from topscv_sim.planning.scenario.tables import Tables
 
-_SCALARS = {bool, int, float, str, type(None)}
+_SCALARS = {bool, int, float, range, str, type(None)}
 
 
 def build_on_disk() -> str:
@@ -35,6 +36,11 @@ def digest_of(model: Model) -> str:
     So a change to any of them that could move a result changes this, and a comment does not.
     """
     return sha256(repr(_plain(model, {})).encode()).hexdigest()
+
+
+def digest_of_tables(tables: Tables) -> str:
+    """An outcome depends on nothing else of its model."""
+    return sha256(repr(tables).encode()).hexdigest()
 
 
 def _plain(value: object, seen: dict[int, int]) -> object:

@@ -10,15 +10,15 @@ import numpy as np
 from topscv_sim.planning.answers import statistics
 from topscv_sim.planning.answers.backlog import Growth, Trend, trend
 from topscv_sim.planning.answers.demand import MEMORY, Demand, demand, offered_rate
-from topscv_sim.planning.answers.statistics import Estimate, Values
+from topscv_sim.planning.answers.latencies import Latencies, Values
+from topscv_sim.planning.answers.statistics import Estimate
 from topscv_sim.planning.scenario.model import Model
-from topscv_sim.planning.simulation.measuring import COMPLETED, OFFERED, SKIPPED, Outcome
-from topscv_sim.planning.simulation.replication import BACKLOG
+from topscv_sim.planning.simulation.frame_log import SECTIONS, section_of
+from topscv_sim.planning.simulation.measuring import BACKLOG, COMPLETED, OFFERED, SKIPPED, Outcome
 
 MAY_MISS = {"p50": 0.5, "p95": 0.05, "p99": 0.01, "mean": 0.0, "max": 0.0}
 """The share of frames that may be lost under each kind of goal, or, but for `mean`, late."""
 
-_SECTIONS = 5
 _NEARLY_FULL = 0.95
 
 
@@ -119,20 +119,31 @@ class Trial:
         counts = [source.settings.count for source in self.model.sources]
         return np.repeat(np.arange(len(counts)), counts)
 
-    def groups(self, sources: Sequence[int] | None = None) -> list[tuple[Values, float]]:
+    @property
+    def latencies(self) -> Latencies:
+        return Latencies.joined([Latencies.of(outcome) for outcome in self.outcomes])
+
+    def groups(self, sources: Sequence[int] | None = None) -> list[tuple[Latencies, float]]:
         """Independent parts of the run: the latencies of each, and how many frames it lost."""
         return list(self._groups(sources))
 
-    def _groups(self, sources: Sequence[int] | None) -> Iterator[tuple[Values, float]]:
+    def _groups(self, sources: Sequence[int] | None) -> Iterator[tuple[Latencies, float]]:
         chosen = np.isin(self.camera_sources, self.camera_sources if sources is None else sources)
         for outcome in self.outcomes:
             frames = outcome.frames[chosen].sum(axis=0)
             lost = frames[OFFERED] - frames[SKIPPED] - frames[COMPLETED]
-            latency_ns = outcome.latency_ns[chosen[outcome.camera]]
+            own = chosen[outcome.camera]
+            latencies = Latencies.of(outcome)[own]
+            if len(self.outcomes) > 1:
+                yield latencies, lost
+                continue
             # A lone replication is cut into sections, which are nearly independent.
-            sections = _SECTIONS if len(self.outcomes) == 1 else 1
-            for section in np.array_split(latency_ns, sections):
-                yield section, lost / sections
+            if latencies.bins:
+                section = section_of(outcome.captured_ns[own], self.model.run)
+                sections = [latencies[section == number] for number in range(SECTIONS)]
+            else:
+                sections = list(map(Latencies, np.array_split(latencies.values_ns, SECTIONS)))
+            yield from ((section, lost / SECTIONS) for section in sections)
 
     def check(self, sources: tuple[int, ...], metric: str, limit_ns: int) -> Check:
         groups = self.groups(sources)
@@ -140,13 +151,13 @@ class Trial:
         due = [len(latency_ns) + lost for latency_ns, lost in groups]
         if not sum(due):
             return Check(sources, metric, limit_ns, None, None, False, "inconclusive")
-        late = [0 if metric == "mean" else (values > limit_ns).sum() for values in latencies]
+        late = [0 if metric == "mean" else values.later_than(limit_ns) for values in latencies]
         missed = statistics.share(
             [n + lost for n, (_, lost) in zip(late, groups, strict=True)], due
         )
         latency = None
         if any(map(len, latencies)):
-            latency = statistics.pooled(latencies, statistics.latency_statistic(metric))
+            latency = statistics.pooled(latencies, metric)
         allowed = MAY_MISS[metric] + 1e-12
         met = latency is not None and latency.value <= limit_ns and missed.value <= allowed
         if latency is None or metric == "max" or (metric == "mean" and missed.value):

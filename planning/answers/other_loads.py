@@ -8,8 +8,7 @@ from topscv_sim.planning.answers.demand import MEMORY, demand, overloaded
 from topscv_sim.planning.answers.judging import Trial
 from topscv_sim.planning.answers.runner import Runner
 from topscv_sim.planning.answers.summary import Json, missed, summarize
-from topscv_sim.planning.answers.timing import timed
-from topscv_sim.planning.scenario.compiler import compile_scenario
+from topscv_sim.planning.answers.variants import Variants
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
 
@@ -30,23 +29,23 @@ class Curve(NamedTuple):
     points: list[Json]
 
 
-def around(scenario: Scenario, model: Model, run: Json) -> Curve:
+def around(scenario: Scenario, model: Model, run: Json, simulator: str | None) -> Curve:
     """The study `run` of `model`, and short probes from a light load to just beyond a full one."""
     axis, own = _place(scenario, 1)
     points = {own: _point(own, run, run["verdict"], confirmed=True)}
     load = max(share for name, share in demand(model).loads.items() if name != MEMORY)
+    variants = Variants(scenario)
     full = 1 / max(load, 1 / _MOST_GROWTH)
     for factor in [share * full for share in _SHARES_OF_FULL]:
         _, value = _place(scenario, factor)
         if any(abs(value - other) <= _TOO_NEAR * other for other in points):
             continue
         try:
-            scaled = scenario.changed(_scaled(scenario, factor))
-            probe = _shortened(timed(compile_scenario(scaled), scaled), model)
+            probe = _shortened(variants.model(_scaled(scenario, factor)), model)
         except ScenarioError:
             continue  # As with too few clients to fill a batch.
         if probe is not None:
-            with Runner(jobs=1, progress=False) as runner:
+            with Runner(jobs=1, progress=False, simulator=simulator) as runner:
                 (trial,) = runner.trials([(probe, range(probe.replications))], "")
             guess = "unstable" if trial.growth else "pass" if trial.seems_to_pass else "fail"
             verdict = guess if trial.checks or trial.growth else trial.verdict
@@ -54,9 +53,9 @@ def around(scenario: Scenario, model: Model, run: Json) -> Curve:
     return Curve(axis, own, [points[value] for value in sorted(points)])
 
 
-def again(scenario: Scenario) -> Trial:
-    with Runner(jobs=1, progress=False) as runner:
-        return runner.settled([timed(compile_scenario(scenario), scenario)], "")[0]
+def again(scenario: Scenario, simulator: str | None) -> Trial:
+    with Runner(jobs=1, progress=False, simulator=simulator) as runner:
+        return runner.settled([Variants(scenario).model({})], "")[0]
 
 
 def _by_rate(scenario: Scenario) -> bool:
@@ -102,6 +101,7 @@ def _shortened(probe: Model, study: Model) -> Model | None:
         duration_ns=round(probe.duration_ns * share),
         warmup_ns=round(probe.warmup_ns * share),
         expected_frames=round(probe.expected_frames * share),
+        expected_items=round(probe.expected_items * share),
     )
 
 

@@ -7,8 +7,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from topscv_sim.planning.simulation.measuring import Outcome
-from topscv_sim.planning.simulation.queues import StageCounts
+from topscv_sim.planning.simulation.measuring import Outcome, StageCounts
 
 
 def packed(outcome: Outcome) -> bytes:

@@ -44,7 +44,8 @@ _OUTCOMES = {
 def write_run(result: RunResult, file: BinaryIO) -> None:
     run, curve = result._data, []
     if result._scenario is not None:
-        axis, own, points = other_loads.around(result._scenario, result._focus.model, run)
+        focus = result._focus
+        axis, own, points = other_loads.around(result._scenario, focus.model, run, focus.simulator)
         curve = page_curves.against_load(points, [run], axis, (own, "this run"))
     parts = [Section("Goals", goals(run)), Section(_AGAINST_LOAD, curve), *of_run(result)]
     write_page(_run_summary(run), [*parts, assumptions(run["costs"])], file)

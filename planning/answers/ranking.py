@@ -7,6 +7,7 @@ from statistics import fmean
 
 from topscv_sim.planning.answers import statistics
 from topscv_sim.planning.answers.judging import Trial
+from topscv_sim.planning.answers.latencies import Latencies
 from topscv_sim.planning.answers.summary import Json, throughputs
 
 Scores = Sequence[Sequence[float]]
@@ -17,9 +18,11 @@ _RIVALS = 16
 
 
 def scores_of(trial: Trial) -> Scores:
-    p99 = statistics.latency_statistic("p99")
-    latencies = [-p99(o.latency_ns) if len(o.latency_ns) else math.nan for o in trial.outcomes]
-    return [latencies, throughputs(trial)]
+    latencies = map(Latencies.of, trial.outcomes)
+    return [
+        [-each.statistic("p99") if each else math.nan for each in latencies],
+        throughputs(trial),
+    ]
 
 
 def mark_best(rows: Sequence[Json], scores: Sequence[Scores | None]) -> None:

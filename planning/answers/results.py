@@ -171,9 +171,11 @@ class CapacityResult(Result):
 class SweepResult(Result):
     """A grid of runs. Its one table is rows."""
 
-    def __init__(self, data: Json, scenario: Scenario | None = None) -> None:
+    def __init__(
+        self, data: Json, scenario: Scenario | None = None, simulator: str | None = None
+    ) -> None:
         super().__init__(data)
-        self._scenario = scenario
+        self._scenario, self._simulator = scenario, simulator
 
     def __repr__(self) -> str:
         return wording.sweep_text(self._data)
@@ -209,7 +211,8 @@ class SweepResult(Result):
         """A sweep keeps no timelines. The same draws give this row's."""
         if self._scenario is None:
             return None
-        return RunResult(row, Focus.of(other_loads.again(self._scenario.changed(row["settings"]))))
+        trial = other_loads.again(self._scenario.changed(row["settings"]), self._simulator)
+        return RunResult(row, Focus.of(trial, self._simulator))
 
 
 def _save_report(write: Callable[[R, BinaryIO], None], result: R, folder: Path) -> Path:

@@ -13,8 +13,10 @@ from topscv_sim.planning.answers.cache import Cache, CacheChoice, folder_for
 from topscv_sim.planning.answers.demand import overloaded
 from topscv_sim.planning.answers.judging import Trial
 from topscv_sim.planning.answers.packing import packed, unpacked
-from topscv_sim.planning.answers.workforce import Job, Processes, Workforce
+from topscv_sim.planning.answers.workforce import Job, Threads, Workforce
 from topscv_sim.planning.scenario.model import Model
+from topscv_sim.planning.scenario.tabulating import tabulate
+from topscv_sim.planning.simulation.choosing import Chooser, to_standard_error
 from topscv_sim.planning.simulation.measuring import Outcome
 
 if TYPE_CHECKING:
@@ -26,21 +28,19 @@ Request = tuple[Model, Sequence[int]]
 MORE_REPLICATIONS = 4
 """An interval that straddles a goal gets up to this many times the replications asked for."""
 
-_FRAMES_WORTH_A_PROCESS = 30_000
-
 
 class _Point:
     """A request in progress. One that `settles` asks for more while it is inconclusive."""
 
     def __init__(self, place: int, model: Model, numbers: Iterable[int], *, settles: bool) -> None:
         self.place, self.model, self.numbers = place, model, list(numbers)
-        self.overloaded = overloaded(model)
+        self.tables, self.overloaded = tabulate(model), overloaded(model)
         self.outcomes: dict[int, Outcome] = {}
         self._settles = settles
 
     @cached_property
     def digest(self) -> str:
-        return identity.digest_of(self.model)
+        return identity.digest_of_tables(self.tables)
 
     def trial(self) -> Trial:
         return Trial(self.model, [self.outcomes[number] for number in self.numbers])
@@ -53,7 +53,7 @@ class _Point:
 
 
 class Runner:
-    """Use it in a `with`, which stops its processes whatever happens."""
+    """Use it in a `with`, which stops its threads whatever happens."""
 
     def __init__(
         self,
@@ -61,13 +61,15 @@ class Runner:
         progress: bool,
         cluster: str | None = None,
         cache: CacheChoice = False,
+        simulator: str | None = None,
     ) -> None:
-        self._jobs = None if jobs is None else checks.whole(jobs, "jobs", 1, 1024)
+        jobs = None if jobs is None else checks.whole(jobs, "jobs", 1, 1024)
+        chooser = Chooser(simulator, self._insist)
+        self.simulator = chooser.name
         self._show_progress = progress
         self._address = cluster
         self._stack = ExitStack()
-        self._workforce = Workforce()
-        self._may_hire = cluster is None and self._jobs != 1
+        self._workforce: Workforce = Threads(jobs, chooser)
         self._bar: Progress | None = None
         self._reused = 0
         self.cache = Cache(folder_for(cache), self.say)
@@ -81,7 +83,7 @@ class Runner:
             if self._address is not None:
                 from topscv_sim.planning.answers.cluster import Cluster  # asyncio is slow to import
 
-                self._workforce = Cluster(self._address, self.say)
+                self._workforce = Cluster(self._address, self.simulator, self.say)
             stack.callback(self.cache.trim)
             stack.callback(lambda: self._workforce.close())
             self._stack = stack.pop_all()
@@ -98,6 +100,14 @@ class Runner:
             self._bar.console.print(
                 checks.printable(text), markup=False, highlight=False, soft_wrap=True
             )
+
+    def key(self, *parts: object) -> object:
+        """For the cache. Whoever asks for SimPy is checking the other, so they share nothing."""
+        return *parts, self.simulator == "simpy"
+
+    def _insist(self, text: str) -> None:
+        """A line that explains a long wait, which is said even with no progress shown."""
+        (self.say if self._bar else to_standard_error)(text)
 
     @contextmanager
     def counting(self, label: str, total: int) -> Iterator[Callable[..., None]]:
@@ -123,26 +133,26 @@ class Runner:
         """Full trials. One that is inconclusive gets more replications, up to a limit."""
         return self._in_order(list(_full_points(models, first)), label)
 
-    def as_settled(self, models: Iterable[Model], frames: int) -> Iterator[tuple[int, Trial]]:
-        """Full trials as they end, each with its place in `models`, which hold about `frames`.
+    def as_settled(self, models: Iterable[Model], items: int) -> Iterator[tuple[int, Trial]]:
+        """Full trials as they end, each with its place in `models`, which hold about `items`.
 
         Only the few in progress are held, and their replications are not cached.
         """
         nowhere = Cache(None, self.say)
-        return self._as_ended(_full_points(models, 0), frames, nowhere, lambda *_: None)
+        return self._as_ended(_full_points(models, 0), items, nowhere, lambda *_: None)
 
     def _in_order(self, points: list[_Point], label: str) -> list[Trial]:
         total = sum(len(point.numbers) for point in points)
-        frames = sum(point.model.expected_frames * len(point.numbers) for point in points)
+        items = sum(point.model.expected_items * len(point.numbers) for point in points)
         with self.counting(label, total) as advance:
-            trials = dict(self._as_ended(iter(points), frames * (total > 1), self.cache, advance))
+            trials = dict(self._as_ended(iter(points), items, self.cache, advance))
         return [trials[point.place] for point in points]
 
     def _as_ended(
-        self, points: Iterator[_Point], frames: int, cache: Cache, advance: Callable[..., None]
+        self, points: Iterator[_Point], items: int, cache: Cache, advance: Callable[..., None]
     ) -> Iterator[tuple[int, Trial]]:
         waiting: deque[tuple[_Point, int]] = deque()
-        for point, number, outcome in self._outcomes(points, waiting, frames, cache):
+        for point, number, outcome in self._outcomes(points, waiting, items, cache):
             point.outcomes[number] = outcome
             advance()
             if len(point.outcomes) < len(point.numbers):
@@ -159,7 +169,7 @@ class Runner:
         self,
         points: Iterator[_Point],
         waiting: deque[tuple[_Point, int]],
-        frames: int,
+        items: int,
         cache: Cache,
     ) -> Iterator[tuple[_Point, int, Outcome]]:
         """Of what is `waiting`, which the caller may add to, and then of each of `points`."""
@@ -170,13 +180,14 @@ class Runner:
                 waiting.extend((point, number) for number in point.numbers)
             if waiting and len(started) < self._workforce.room:
                 point, number = waiting.popleft()
-                key = cache.folder and ("replication", point.digest, number)
+                key = cache.folder and self.key(point.digest, point.overloaded, number)
                 if (outcome := cache.get(key, unpacked)) is not None:
                     self._reused += 1
                     yield point, number, outcome
                     continue
-                self._hire_for(frames)
-                job = Job(point.model, number, point.overloaded)
+                self._workforce.expect(items)
+                items = 0
+                job = Job(point.tables, number, point.overloaded, point.model.expected_items)
                 started[self._workforce.start(job)] = point, number, key
             elif started:
                 for future in self._workforce.ended(started):
@@ -186,17 +197,6 @@ class Runner:
                     yield point, number, outcome
             else:
                 return
-
-    def _hire_for(self, frames: int) -> None:
-        if not self._may_hire or frames <= _FRAMES_WORTH_A_PROCESS:
-            return
-        from loky import cpu_count
-
-        self._may_hire = False
-        if (count := self._jobs or cpu_count()) > 1:
-            self._workforce = Processes(count)
-            if self.cache.folder and identity.build_on_disk() != identity.BUILD:
-                self.cache.folder = None  # New processes load other code than the keys stand for.
 
 
 def _full_points(models: Iterable[Model], first: int) -> Iterator[_Point]:

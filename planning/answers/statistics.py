@@ -1,13 +1,12 @@
 """Intervals and trends. Frames are not independent, so spreads are taken between replications."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Values = NDArray[Any]
+from topscv_sim.planning.answers.latencies import Latencies, Values
 
 _SEGMENTS = 8
 
@@ -31,26 +30,18 @@ def half_width(deviations: Sequence[float]) -> float:
     return float(stdtrit(count - 1, 0.975)) * error
 
 
-def latency_statistic(name: str) -> Callable[[Values], float]:
-    """`mean`, `max`, or a percentile such as `p99`: the least value that so many are within."""
-    if name in ("mean", "max"):
-        return lambda values: float(getattr(np, name)(values))
-    return lambda values: float(np.quantile(values, int(name[1:]) / 100, method="inverted_cdf"))
-
-
-def pooled(groups: Sequence[Values], statistic: Callable[[Values], float]) -> Estimate:
-    """The statistic of all the values together, with an interval from the groups' own.
+def pooled(groups: Sequence[Latencies], name: str) -> Estimate:
+    """That statistic of all the values together, with an interval from the groups' own.
 
     The groups' deviations are taken from the pooled value and not from their mean, so that a short
     group's bias widens the interval. They are taken of logarithms, as tail latencies are skewed.
     """
-    values = np.concatenate(groups)
-    value = statistic(values)
-    ratios = [max(statistic(group), 1) / max(value, 1) for group in groups if len(group)]
+    values = Latencies.joined(groups)
+    value = values.statistic(name)
+    ratios = [max(group.statistic(name), 1) / max(value, 1) for group in groups if len(group)]
     width = min(half_width([math.log(ratio) for ratio in ratios]), 20)
-    return Estimate(
-        value, max(value * math.exp(-width), float(values.min())), value * math.exp(width)
-    )
+    low = max(value * math.exp(-width), float(values.values_ns.min()))
+    return Estimate(value, low, value * math.exp(width))
 
 
 def share(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:

@@ -10,7 +10,7 @@ from topscv_sim.backends.files.schema import FORMAT
 from topscv_sim.planning.answers import statistics
 from topscv_sim.planning.answers.cautions import cautions
 from topscv_sim.planning.answers.judging import Check, Trial, window_ns
-from topscv_sim.planning.answers.statistics import Values
+from topscv_sim.planning.answers.latencies import Latencies, Values
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.simulation.measuring import COMPLETED, DROPPED, OFFERED, SKIPPED
 
@@ -93,10 +93,10 @@ def _latency(trial: Trial, sources: Sequence[int] | None) -> Json:
     groups = [latency_ns for latency_ns, _ in trial.groups(sources)]
     if trial.growth or not any(map(len, groups)):
         return {"latency_ms": None, "p99_interval_ms": None}
-    values = np.concatenate(groups)
-    p99 = statistics.pooled(groups, statistics.latency_statistic("p99"))
+    values = Latencies.joined(groups)
+    p99 = statistics.pooled(groups, "p99")
     return {
-        "latency_ms": {name: statistics.latency_statistic(name)(values) / 1e6 for name in METRICS},
+        "latency_ms": {name: values.statistic(name) / 1e6 for name in METRICS},
         "p99_interval_ms": [p99.low / 1e6, p99.high / 1e6],
     }
 
@@ -142,9 +142,10 @@ def _worst_camera(trial: Trial) -> Json | None:
     )[trial.camera_sources]
     for outcome in trial.outcomes:
         due = outcome.frames[:, OFFERED] - outcome.frames[:, SKIPPED]
-        in_time = outcome.camera[outcome.latency_ns <= limits_ns[outcome.camera]]
-        missed = (due - np.bincount(in_time, minlength=len(due))) / np.maximum(due, 1)
-        p99_ns = _p99_by_camera(outcome.camera, outcome.latency_ns, len(due))
+        latencies = Latencies.of(outcome)
+        in_time = latencies.frames * (outcome.latency_ns <= limits_ns[outcome.camera])
+        missed = (due - np.bincount(outcome.camera, in_time, len(due))) / np.maximum(due, 1)
+        p99_ns = latencies.p99_by(outcome.camera, len(due))
         camera = int(np.lexsort((p99_ns, missed))[-1])
         if due[camera]:
             candidates.append((float(missed[camera]), float(p99_ns[camera]), camera))
@@ -160,19 +161,11 @@ def _worst_camera(trial: Trial) -> Json | None:
     }
 
 
-def _p99_by_camera(camera: Values, latency_ns: Values, cameras: int) -> Values:
-    """-1 for a camera that completed nothing."""
-    counts = np.bincount(camera, minlength=cameras)
-    ordered = np.append(latency_ns[np.lexsort((latency_ns, camera))], -1)
-    places = np.cumsum(counts) - counts + -(-counts * 99 // 100) - 1
-    return np.asarray(ordered[np.where(counts > 0, places, -1)])
-
-
 def _stages(trial: Trial, latency_ms: Json | None) -> Json:
     outcomes, stages = trial.outcomes, {}
     splits: dict[str, Any] = {"mean_split_ms": None, "p99_split_ms": None}
     if latency_ms:
-        completed = sum(len(outcome.latency_ns) for outcome in outcomes)
+        completed = sum(outcome.completed for outcome in outcomes)
         splits["mean_split_ms"] = np.sum([o.split_ns for o in outcomes], axis=0) / completed / 1e6
         splits["p99_split_ms"] = _split_near(trial, latency_ms["p99"], completed)
     for index, stage in enumerate(trial.model.stages):

@@ -17,8 +17,7 @@ from topscv_sim.planning.answers.judging import Trial
 from topscv_sim.planning.answers.ranking import mark_best, scores_of
 from topscv_sim.planning.answers.runner import Runner
 from topscv_sim.planning.answers.summary import Json, summarize
-from topscv_sim.planning.answers.timing import timed
-from topscv_sim.planning.scenario.compiler import compile_scenario
+from topscv_sim.planning.answers.variants import Variants
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
 
@@ -26,16 +25,16 @@ MAX_POINTS = 10_000
 
 
 def sweep(scenario: Scenario, vary: Mapping[str, Sequence[object]], runner: Runner) -> Json:
-    grid = _grid(vary)
-    points, frames = _look_up(scenario, grid, runner)
+    grid, variants = _grid(vary), Variants(scenario)
+    points, items = _look_up(variants, grid, runner)
     missing = [place for place in range(len(grid)) if place not in points]
     if points:
         runner.say(f"Points found in the cache: {len(points):,} of {len(grid):,}.")
     # Compiled again as they are needed: thousands of models, like their frames, may not fit.
-    models = (_model(scenario, grid[place]) for place in missing)
+    models = (_model(variants, grid[place]) for place in missing)
     with runner.counting("points", len(grid)) as advance:
         advance(len(points))
-        for number, trial in runner.as_settled(models, frames):
+        for number, trial in runner.as_settled(models, items):
             points[missing[number]] = _stored(trial, runner)
             advance()
     rows = [{"settings": _plain(grid[n]), **points[n]["summary"]} for n in range(len(grid))]
@@ -44,19 +43,19 @@ def sweep(scenario: Scenario, vary: Mapping[str, Sequence[object]], runner: Runn
 
 
 def _look_up(
-    scenario: Scenario, grid: list[dict[str, object]], runner: Runner
+    variants: Variants, grid: list[dict[str, object]], runner: Runner
 ) -> tuple[dict[int, Json], int]:
-    """The cached points, and the frames in the rest. A bad point is found before any has run."""
-    points, frames = {}, 0
+    """The cached points, and the items in the rest. A bad point is found before any has run."""
+    points, items = {}, 0
     with runner.counting("checking the points", len(grid)) as advance:
         for place, settings in enumerate(grid):
-            model = _model(scenario, settings)
-            if point := runner.cache.get(_key(model), json.loads):
+            model = _model(variants, settings)
+            if point := runner.cache.get(_key(model, runner), json.loads):
                 points[place] = point
             else:
-                frames += model.expected_frames * model.replications
+                items += model.expected_items * model.replications
             advance()
-    return points, frames
+    return points, items
 
 
 def _stored(trial: Trial, runner: Runner) -> Json:
@@ -64,13 +63,13 @@ def _stored(trial: Trial, runner: Runner) -> Json:
     summary = summarize(trial)
     scores = scores_of(trial) if summary["latency_ms"] else None
     data = json.dumps({"summary": summary, "scores": scores}).encode()
-    runner.cache.put(_key(trial.model), lambda: data)
+    runner.cache.put(_key(trial.model, runner), lambda: data)
     point: Json = json.loads(data)
     return point
 
 
-def _key(model: Model) -> object:
-    return "point", digest_of(model)
+def _key(model: Model, runner: Runner) -> object:
+    return runner.cache.folder and runner.key("point", digest_of(model))
 
 
 def _grid(vary: Mapping[str, Sequence[object]]) -> list[dict[str, object]]:
@@ -118,7 +117,6 @@ def _written(value: object) -> object:
     raise TypeError(brief(value))
 
 
-def _model(scenario: Scenario, settings: dict[str, object]) -> Model:
+def _model(variants: Variants, settings: dict[str, object]) -> Model:
     with blaming("with " + ", ".join(f"{path}={value}" for path, value in settings.items())):
-        changed = scenario.changed(settings)
-        return timed(compile_scenario(changed), changed)
+        return variants.model(settings)

@@ -14,7 +14,8 @@ from topscv_sim.planning.answers.demand import (
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
 
-MAX_ITEMS = 20_000_000
+MAX_ITEMS = 1_000_000_000
+MAX_RUN_NS = 10**18
 
 _FRAMES_WANTED = 20_000
 _FRAMES_AT_MOST = 200_000
@@ -42,6 +43,9 @@ def timed(model: Model, scenario: Scenario, default_ns: int | None = None) -> Mo
             max(filter(None, ends)) if finite else _long_enough_ns(model, sum(rates), lone_ns)
         )
         duration_ns = measured_ns + (0 if finite else run.warmup or 0)
+    if duration_ns > MAX_RUN_NS:
+        problem = f"its arrivals last over {MAX_RUN_NS:,} ns, the limit; give a run.duration"
+        raise scenario.document.error(("sources",), problem)
     warmup_ns = run.warmup if run.warmup is not None else 0 if finite else duration_ns // 10
     if warmup_ns >= duration_ns:
         problem = "the warm-up takes the whole run; duration includes it, so make that longer"
@@ -50,7 +54,7 @@ def timed(model: Model, scenario: Scenario, default_ns: int | None = None) -> Mo
         if source.settings.start >= duration_ns:
             problem = "it starts after the run has ended; make run.duration longer"
             raise scenario.document.error(("sources", source.name, "start"), problem)
-    if overloaded(model):
+    if unstable := overloaded(model):
         # The verdict is known. A short run is enough to show where the backlog grows, and how fast.
         all_on_ns = max(source.settings.start for source in model.sources)
         enough_ns = all_on_ns + max(20 * lone_ns, math.ceil(_FRAMES_WANTED * 1e9 / sum(rates)))
@@ -61,14 +65,14 @@ def timed(model: Model, scenario: Scenario, default_ns: int | None = None) -> Mo
         for source, rate, end_ns in zip(model.sources, rates, ends, strict=True)
     ]
     items = sum(n * items_a_frame(model, s) for n, s in zip(frames, model.sources, strict=True))
-    if items > MAX_ITEMS and not overloaded(model):
+    if items > MAX_ITEMS and not unstable:
         raise scenario.document.error(
             ("run", "duration"),
             f"a replication would pass about {items:,.0f} frames through its stages, and the limit "
             f"is {MAX_ITEMS:,}. Shorten the duration.",
         )
     replications = _REPLICATIONS
-    if model.has_phases and not overloaded(model):
+    if model.has_phases and not unstable:
         affordable = int(_FRAMES_FOR_PHASES / max(1, sum(frames)))
         replications = max(replications, min(affordable, _PHASE_DRAWS_AT_MOST))
     return replace(
@@ -77,6 +81,7 @@ def timed(model: Model, scenario: Scenario, default_ns: int | None = None) -> Mo
         duration_ns=duration_ns,
         warmup_ns=warmup_ns,
         expected_frames=round(sum(frames)),
+        expected_items=round(min(items, _FRAMES_AT_MOST) if unstable else items),
         unloaded_ns=lone_ns,
     )
 

@@ -1,48 +1,49 @@
-"""What replications run on: this process, or others on this machine. See also `cluster`."""
+"""What replications run on: this thread, or others in this process. See also `cluster`."""
 
-import os
-import signal
-import sys
-import threading
-import time
-from collections.abc import Collection, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager
-from multiprocessing import resource_tracker
+from collections.abc import Collection
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
-from topscv_sim._errors import ClusterError
-from topscv_sim.planning.scenario.model import Model
+from topscv_sim.planning.scenario.tables import Tables
+from topscv_sim.planning.simulation.choosing import Chooser
 from topscv_sim.planning.simulation.measuring import Outcome
 from topscv_sim.planning.simulation.replication import replicate
 
 JOBS_A_WORKER = 4
 """Enough to keep a worker busy while earlier outcomes are judged, and few enough to hold."""
 
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_ITEMS_WORTH_A_THREAD = 2_000
+_DEAF_S = 0.2
 
 
 class Job(NamedTuple):
-    """The arguments of `replicate`."""
+    """A replication. `items` is about how many frames it takes, counted at each of their stages."""
 
-    model: Model
+    tables: Tables
     number: int
     overloaded: bool
+    items: float
+
+    def run(self, chooser: Chooser) -> Outcome:
+        return replicate(self.tables, self.number, self.overloaded, chooser.simulator(self.items))
 
 
 class Workforce:
-    """This process alone. `room` is how many jobs to have started at a time."""
+    """`room` is how many jobs to have started at a time."""
 
     room = 1
 
+    def expect(self, items: float) -> None:
+        """Jobs of about that size in all are to come."""
+
     def start(self, job: Job) -> Future[Any]:
-        future: Future[Outcome] = Future()
-        future.set_result(replicate(*job))
-        return future
+        raise NotImplementedError
 
     def ended(self, started: Collection[Future[Any]]) -> Collection[Future[Any]]:
         """Wait until at least one has."""
-        return wait(started, return_when=FIRST_COMPLETED).done
+        while not (done := wait(started, _DEAF_S, FIRST_COMPLETED).done):
+            pass  # On Windows, a wait does not hear Ctrl-C.
+        return done
 
     def outcome(self, ended: Future[Any]) -> Outcome:
         outcome: Outcome = ended.result()
@@ -52,67 +53,30 @@ class Workforce:
         """Abandon whatever is unfinished."""
 
 
-class Processes(Workforce):
-    def __init__(self, count: int) -> None:
-        # loky's processes do not import the user's script, so it needs no `__main__` guard.
-        from loky import ProcessPoolExecutor
+class Threads(Workforce):
+    """Compiled code runs on all of them at once. SimPy could not, so it runs on the caller's."""
 
-        self.room = JOBS_A_WORKER * count
-        self._pool = ProcessPoolExecutor(
-            count, initializer=_obey, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
+    def __init__(self, count: int | None, chooser: Chooser) -> None:
+        self._count, self._chooser = count, chooser
+        self._pool: ThreadPoolExecutor | None = None
+
+    def expect(self, items: float) -> None:
+        self._chooser.expect(items)
 
     def start(self, job: Job) -> Future[Any]:
-        with _deaths_reported(), _ctrl_c_held():
-            future: Future[Outcome] = self._pool.submit(replicate, *job)
+        if self._count != 1 and self._chooser.compiled and job.items >= _ITEMS_WORTH_A_THREAD:
+            from loky import cpu_count  # It knows a container's share of the cores.
+
+            self._count = self._count or cpu_count()
+            self._pool = self._pool or ThreadPoolExecutor(self._count, "topscv-sim")
+            self.room = JOBS_A_WORKER * self._count
+            return self._pool.submit(job.run, self._chooser)
+        self.room = 1
+        future: Future[Outcome] = Future()
+        future.set_result(job.run(self._chooser))
         return future
 
-    def outcome(self, ended: Future[Any]) -> Outcome:
-        with _deaths_reported():
-            return super().outcome(ended)
-
     def close(self) -> None:
-        self._pool.shutdown(kill_workers=True)
-
-
-@contextmanager
-def _deaths_reported() -> Iterator[None]:
-    try:
-        yield
-    except BrokenExecutor as error:
-        raise ClusterError(
-            "a worker process died, most often for want of memory. Run it again with fewer jobs."
-        ) from error
-
-
-def _obey(parent: int) -> None:
-    """Leave Ctrl-C to the parent, though a terminal sends it to all, and end when that does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform != "win32":
-        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-
-
-def _end_with(parent: int) -> None:
-    """One that is killed cannot stop its workers, and they would wait for it for ever."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
-
-
-@contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """Put Ctrl-C off while processes start. They inherit the hold until they can ignore it."""
-    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    resource_tracker.ensure_running()  # Starting it later would lift the hold.
-    pressed: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _frame: pressed.append(number))
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        if pressed:
-            signal.raise_signal(signal.SIGINT)
+        if self._pool and self._chooser.compiled:
+            self._chooser.compiled.cancelled.set()
+            self._pool.shutdown(cancel_futures=True)

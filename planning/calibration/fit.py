@@ -40,6 +40,7 @@ def fit(
     cluster: str | None = None,
     cache: CacheChoice = True,
     progress: bool = False,
+    simulator: str | None = None,
 ) -> FitResult:
     """Find the values that make a scenario match measurements, and the error on rows left out.
 
@@ -47,7 +48,7 @@ def fit(
         table: A CSV or xlsx file, a DataFrame or a list of dicts. Columns named by paths set the
             scenario, and those such as `throughput_per_s` and `p99_ms` are what was measured.
         free: The paths to fit, or a dict from each to its range, as in `("1ms", "20ms")`.
-        settings: Changes by path for every row. See `run`, also for the last four arguments.
+        settings: Changes by path for every row. See `run`, also for the last five arguments.
         columns: The table's own names, as in `{"sources.clients.count": "concurrency"}`.
         where: Use only the rows with these values, as in `{"device": "T4"}`.
         sheet: Which sheet of a workbook.
@@ -55,7 +56,7 @@ def fit(
     """
     opened = Scenario.open(scenario, settings)
     name = opened.file.name or opened.stem
-    with checks.blaming("fit"), Runner(jobs, progress, cluster, cache) as runner:
+    with checks.blaming("fit"), Runner(jobs, progress, cluster, cache, simulator) as runner:
         layout = Layout(_mapping(columns, "columns"), _mapping(where, "where"), sheet)
         values = free_values(opened, free)
         measured = layout.read(table, opened.document.data)

@@ -8,16 +8,14 @@ import numpy as np
 
 from topscv_sim._errors import ArgumentError
 from topscv_sim.backends.checks import blaming
-from topscv_sim.planning.answers import statistics
 from topscv_sim.planning.answers.demand import lasting_load
 from topscv_sim.planning.answers.judging import Trial
 from topscv_sim.planning.answers.runner import Runner
 from topscv_sim.planning.answers.summary import throughputs
-from topscv_sim.planning.answers.timing import timed
+from topscv_sim.planning.answers.variants import Variants
 from topscv_sim.planning.calibration.fit_free import Free, key_of
 from topscv_sim.planning.calibration.fit_search import Vector
 from topscv_sim.planning.calibration.fit_table import THROUGHPUT, Measurements
-from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.simulation.measuring import OFFERED
@@ -37,12 +35,13 @@ class Runs:
     ) -> None:
         self._table, self._free, self._runner = table, free, runner
         self._tried = 0
-        self._scenarios = []
+        variants, self._variants = Variants(scenario), []
         for point, settings in enumerate(table.points):
             with blaming(table.where(point)):
-                self._scenarios.append(scenario.changed(settings))
+                self._variants.append(variants.of(settings))
+        first = self._variants[0].scenario
         for value in free:
-            if any(key_of(self._scenarios[0], path) == value.key for path in table.points[0]):
+            if any(key_of(first, path) == value.key for path in table.points[0]):
                 raise ArgumentError(f"{value.path} is free, but {table.origin} sets it too")
         for point in range(len(table.points)):
             self._model(point, np.zeros(len(free)))  # A bad row is refused before any run.
@@ -52,7 +51,7 @@ class Runs:
 
     def logarithms(self, offsets: Vector, share: int = 1) -> Vector:
         """Of the prediction for each reading. Where there is none, a figure that is far off."""
-        trials = self._trials([offsets] * len(self._scenarios), share)
+        trials = self._trials([offsets] * len(self._variants), share)
         return np.log(
             [
                 _figure(trials[reading.point], reading.measure)
@@ -76,17 +75,15 @@ class Runs:
         values = {free.path: free.at(x) for free, x in zip(self._free, offsets, strict=True)}
         tried = ", ".join(f"{path}={value}" for path, value in values.items())
         with blaming(self._table.where(point) + f", trying {tried}" * bool(offsets.any())):
-            scenario = self._scenarios[point].changed(values)
-            return timed(compile_scenario(scenario), scenario)
+            return self._variants[point].model(values)
 
 
 def _figure(trial: Trial, measure: str) -> float | None:
     if measure == THROUGHPUT:
         return _by_littles_law(trial) or float(fmean(throughputs(trial)))
-    latency_ns = np.concatenate([outcome.latency_ns for outcome in trial.outcomes])
-    if trial.growth or not len(latency_ns):
+    if trial.growth or not (latencies := trial.latencies):
         return None
-    return statistics.latency_statistic(measure.removesuffix("_ms"))(latency_ns) / 1e6
+    return latencies.statistic(measure.removesuffix("_ms")) / 1e6
 
 
 def _by_littles_law(trial: Trial) -> float | None:
@@ -98,10 +95,10 @@ def _by_littles_law(trial: Trial) -> float | None:
     loop, outcomes = source.settings, trial.outcomes
     if others or loop.arrival != "closed" or loop.start or loop.stop is not None:
         return None
-    latency_ns = np.concatenate([outcome.latency_ns for outcome in outcomes])
-    if not 0 < len(latency_ns) == sum(outcome.frames[:, OFFERED].sum() for outcome in outcomes):
+    latencies = trial.latencies
+    if not 0 < len(latencies) == sum(outcome.frames[:, OFFERED].sum() for outcome in outcomes):
         return None
-    return float(1e9 * loop.count / (latency_ns.mean() + loop.think))
+    return 1e9 * loop.count / (latencies.statistic("mean") + loop.think)
 
 
 def _far_off(model: Model, measure: str, measured: float) -> float:

@@ -36,7 +36,7 @@ def stage_order(scenario: Scenario) -> list[str]:
     return order
 
 
-def check_model(scenario: Scenario, model: Model, visits: list[Visit]) -> None:
+def check_model(scenario: Scenario, model: Model) -> None:
     """Refuse what is over a limit, and batches that could never leave."""
     document = scenario.document
     if (total := sum(stage.workers for stage in model.stages)) > 3 * MAX_WORKERS:
@@ -60,8 +60,9 @@ def check_model(scenario: Scenario, model: Model, visits: list[Visit]) -> None:
                 raise document.error(
                     (*path, "batch"), _never_full("closed loop", clients, stage.name)
                 )
-    for visit in visits:
-        _check_pool(scenario, model, visit)
+    for visit in model.visits:
+        if visit.stage >= 0:
+            _check_pool(scenario, model, visit)
 
 
 def _check_pool(scenario: Scenario, model: Model, producer: Visit) -> None:

@@ -1,14 +1,18 @@
-"""A scenario as the simulation runs it: plain data, with every op planned and costed."""
+"""A scenario with every op planned and costed. Answers read it; simulators read its tables."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from topscv_sim.backends.plan import Plan
 from topscv_sim.planning.scenario.scenario_file import Source, Stage
-from topscv_sim.scheduler.core import Machine
+from topscv_sim.planning.scenario.tables import NEVER, NONE, Run
+from topscv_sim.scheduler.records import Machine
+
+_FOR_EVER_NS = 10**16
 
 
 class CostUse(NamedTuple):
@@ -58,22 +62,17 @@ Step = Timed | tuple[Call, ...]
 class Visit:
     """A stage as frames of one kind meet it. A source has one too, with `stage` -1 and no steps.
 
-    `output_step` is the last step that makes a new image on the card, if any does. A frame that
-    `every` skips runs the first `skipped_steps`. With no objects to fan out, it goes to `bypass`.
+    `steps` index the model's. For the rest, see `tables.Visit`.
     """
 
     stage: int
-    steps: tuple[Step, ...] = ()
+    steps: range = range(0)
     output_step: int | None = None
+    output_bytes: int = 0
     skipped_steps: int = 0
     next: tuple[Visit, ...] = ()
     bypass: Visit | None = None
     joins_ahead: tuple[int, ...] = ()
-
-    @property
-    def output_bytes(self) -> int:
-        step = () if self.output_step is None else self.steps[self.output_step]
-        return step[0].output_bytes if step and not isinstance(step, Timed) else 0
 
 
 def reached_from(*visits: Visit) -> list[Visit]:
@@ -136,7 +135,8 @@ class Model:
     """Stages are in an order in which frames only move forward.
 
     `resources` names what each engine counts as when it is the limit: itself, `host` or `link`.
-    `unloaded_ns` is at least the latency of a frame that never waits.
+    `unloaded_ns` is at least the latency of a frame that never waits. `expected_items` counts a
+    replication's frames at each stage that they pass.
     """
 
     name: str
@@ -145,6 +145,8 @@ class Model:
     resources: Mapping[str, str]
     sources: tuple[SourceModel, ...]
     stages: tuple[StageModel, ...]
+    visits: tuple[Visit, ...]
+    steps: tuple[Step, ...]
     costs: Mapping[str, CostUse] = field(default_factory=dict)
     profiling: bool = True
     seed: int = 1
@@ -152,7 +154,41 @@ class Model:
     duration_ns: int = 0
     warmup_ns: int = 0
     expected_frames: int = 0
+    expected_items: int = 0
     unloaded_ns: int = 0
+
+    def steps_of(self, visit: Visit) -> tuple[Step, ...]:
+        return self.steps[visit.steps.start : visit.steps.stop]
+
+    @cached_property
+    def run(self) -> Run:
+        machine = self.machine
+        return Run(
+            self.duration_ns,
+            self.warmup_ns,
+            self.duration_ns + self._patience_ns,
+            self.expected_frames,
+            self.profiling,
+            machine.api_call_ns,
+            machine.delivery_ns,
+            machine.dispatch_ns,
+            machine.debug_packet_ns,
+            machine.sync_ns,
+            min(machine.queue_depth or NEVER, NEVER),
+            NONE if machine.cores is None else list(machine.engines).index(machine.cores),
+        )
+
+    @property
+    def _patience_ns(self) -> int:
+        """How long after the run's end a measured frame is clearly late."""
+        if self.runs_dry:
+            return _FOR_EVER_NS
+        half_ns, goal_ns = (self.duration_ns - self.warmup_ns) // 2, max(self.goals_ns, default=0)
+        return min(max(half_ns, 2 * goal_ns, 10 * self.unloaded_ns), NEVER // 8)
+
+    @property
+    def goals_ns(self) -> list[int]:
+        return sorted({limit for source in self.sources for limit in source.goal.values()})
 
     @property
     def runs_dry(self) -> bool:
@@ -168,8 +204,6 @@ class Model:
     @property
     def is_random(self) -> bool:
         """Whether the work offered varies by chance, beyond phases and bounded jitter."""
-        entries = [visit for source in self.sources for _, visit in source.entries]
-        steps = [step for visit in reached_from(*entries) for step in visit.steps]
         fan_outs = [stage.settings.fan_out for stage in self.stages]
         return (
             any(s.settings.arrival != "periodic" or len(s.entries) > 1 for s in self.sources)
@@ -178,7 +212,7 @@ class Model:
                 step.distribution != "constant"
                 if isinstance(step, Timed)
                 else len(step) > 1 or step[0].plan.jitters
-                for step in steps
+                for step in self.steps
             )
         )
 

@@ -15,7 +15,6 @@ from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.decode_video import session_bytes
 from topscv_sim.backends.ops.tensors import tensor_input, tensor_spec
-from topscv_sim.backends.plan import Plan
 from topscv_sim.backends.registry import OPS, ops_of
 from topscv_sim.backends.specs import (
     FileSpec,
@@ -107,12 +106,25 @@ class StepPlanner:
         stays = name == "download"
         output_bytes = 0 if stays or on_host else sum(spec.nbytes for spec in problem.outputs)
         calls = tuple(
-            Call(entry.name or name, share, *self._scaled(executable), output_bytes, video)
-            for executable, share in shares
+            Call(entry.name or name, share, ready.plan, ready.main, output_bytes, video)
+            for ready, share in shares
         )
         if isinstance(source, VideoSpec) and session is None:
             session = session_bytes(source)
         return Planned(calls, held if stays else Held(problem.output, not on_host), session)
+
+    def stretched(self, calls: tuple[Call, ...]) -> tuple[Call, ...]:
+        """Planned calls, with their costs noted and any factors put on them."""
+        return tuple(map(self._stretched, calls))
+
+    def _stretched(self, call: Call) -> Call:
+        packets = list(call.plan.packets)
+        for place, packet in enumerate(packets):
+            cost = f"costs.{packet.engine}.{packet.name.partition('.')[0]}"
+            if (factor := self.factor(cost, packet.standing, packet.source, packet.caution)) != 1:
+                packets[place] = replace(packet, duration_ns=round(packet.duration_ns * factor))
+                call = replace(call, plan=replace(call.plan, packets=tuple(packets)))
+        return call
 
     def _op(self, name: str, as_written: str) -> Op:
         known = [*OP_NAMES, *self._hardware.added_ops]
@@ -166,14 +178,6 @@ class StepPlanner:
             raise refusals[0]
         total = sum(share for _, share in able)
         return [(ready, share / total) for ready, share in able if share] or [(able[0][0], 1.0)]
-
-    def _scaled(self, executable: Executable) -> tuple[Plan, int]:
-        packets = []
-        for packet in executable.plan.packets:
-            cost = f"costs.{packet.engine}.{packet.name.partition('.')[0]}"
-            factor = self.factor(cost, packet.standing, packet.source, packet.caution)
-            packets.append(replace(packet, duration_ns=round(packet.duration_ns * factor)))
-        return replace(executable.plan, packets=tuple(packets)), executable.main
 
 
 def _network_cost(hardware: Hardware, engine: str, name: str) -> Cost:

@@ -1,1 +1,1 @@
-"""One replication of a model, on the scheduler that the Python API drives."""
+"""Tables in, one outcome out, by either of two simulators."""

@@ -1,21 +1,76 @@
-"""What one replication measures, in memory that does not grow with its packets."""
+"""What a simulator is asked to measure, what it gives back, and the outcome that is made of it."""
 
-from array import array
-from dataclasses import dataclass
-from itertools import chain
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topscv_sim.planning.scenario.model import Model
-from topscv_sim.planning.simulation.frames import Frame, Trail
-from topscv_sim.planning.simulation.queues import StageCounts
+from topscv_sim.planning.scenario.tables import NONE, Key, Tables
 
 OFFERED, COMPLETED, SKIPPED, DROPPED = range(4)
 
-_SLOWEST_KEPT = 3_000
-_TRAILS_AT_ONCE = 4_096
-_FRAMES_SAMPLED = 100_000
+BACKLOG = "backlog"
+
+Counts = NDArray[np.int64]
+
+
+class Start(NamedTuple):
+    """What sets one replication apart: its keys, and the backlog at which it stops."""
+
+    shared_key: Key
+    camera_keys: Sequence[Key]
+    most_waiting: int
+
+
+class Looks(NamedTuple):
+    """When to sample the queues, up to the run's end; then when to see if its frames have ended."""
+
+    samples_ns: Sequence[int]
+    checks_ns: Sequence[int]
+
+
+class Halt(NamedTuple):
+    """A run was cut short: by a `stage` that found no memory, or else by its backlog."""
+
+    time_ns: int
+    stage: int = NONE
+    live_bytes: int = 0
+
+
+@dataclass
+class StageCounts:
+    """Summed over a stage's queues. `batches` is by size."""
+
+    waiting: int = 0
+    most_waiting: int = 0
+    dropped_full: int = 0
+    dropped_old: int = 0
+    batches: Counter[int] = field(default_factory=Counter)
+
+
+class Window(NamedTuple):
+    """As things stood at the last sample, or at a halt. `pool_empty` counts samples, by stage."""
+
+    end_ns: int
+    busy_ns: list[int]
+    warmup_busy_ns: list[int]
+    stages: list[StageCounts]
+    backlog: Counts
+    pool_empty: list[int]
+
+
+class Totals(NamedTuple):
+    """As things stood when the run stopped. `ended_early` is like `ended`, for the warm-up."""
+
+    frames: Counts
+    ended: Counts
+    ended_early: Counts
+    split_ns: NDArray[np.float64]
+    peak_bytes: int
+    halt: Halt | None
 
 
 @dataclass(frozen=True)
@@ -23,7 +78,9 @@ class Outcome:
     """Of the frames captured in the window, and of the engines' time in it.
 
     Attributes:
-        latency_ns, captured_ns, camera: For each completed frame, in order of its end.
+        latency_ns, captured_ns, camera: For each completed frame, in order of its end. In a very
+            long run, for the slowest frame of each bin of a histogram; see `frame_log`.
+        bin_frames, bin_total_ns: The frames in each bin, and their latencies' sum. Else empty.
         frames: By camera, then by `OFFERED`, `COMPLETED`, `SKIPPED` and `DROPPED`.
         split_ns: The completed frames' time, summed, by stage and by queue, wait and service.
         slowest_ns: The same for each of a sample of the slowest frames.
@@ -33,72 +90,32 @@ class Outcome:
     """
 
     window_ns: tuple[int, int]
-    latency_ns: NDArray[np.int64]
-    captured_ns: NDArray[np.int64]
+    latency_ns: Counts
+    captured_ns: Counts
     camera: NDArray[np.int32]
-    frames: NDArray[np.int64]
+    bin_frames: Counts
+    bin_total_ns: NDArray[np.float64]
+    frames: Counts
     split_ns: NDArray[np.float64]
     slowest_ns: NDArray[np.float64]
-    ended: NDArray[np.int64]
+    ended: Counts
     busy_ns: dict[str, int]
     stages: list[StageCounts]
     sample_ns: int
-    backlog: NDArray[np.int64]
+    backlog: Counts
     pool_empty: list[float]
     peak_bytes: int
     halted: str | None
 
+    @property
+    def completed(self) -> int:
+        return int(self.frames[:, COMPLETED].sum())
 
-class Tally:
-    """Counts frames as they are captured and as they end."""
 
-    def __init__(self, model: Model, cameras: int) -> None:
-        self.latency_ns, self.captured_ns, self.camera = array("q"), array("q"), array("i")
-        self.frames = [[0, 0, 0, 0] for _ in range(cameras)]
-        self.ended = [[0, 0] for _ in model.sources]
-        self.ended_early = [[0, 0] for _ in model.sources]
-        self.open_frames = 0
-        self.split_ns = np.zeros((len(model.stages), 3))
-        self.slowest_ns = np.zeros((0, len(model.stages), 3))
-        self._from_ns, self._until_ns = model.warmup_ns, model.duration_ns
-        self._trails: list[Trail] = []
-        self._stride = 1 + model.expected_frames // _FRAMES_SAMPLED
-
-    def captured(self, frame: Frame) -> None:
-        if self._from_ns <= frame.captured_ns < self._until_ns:
-            self.frames[frame.camera.index][OFFERED] += 1
-            self.open_frames += 1
-
-    def finished(self, frame: Frame, now_ns: int) -> None:
-        camera, captured_ns, end_ns = frame.camera, frame.captured_ns, frame.end_ns
-        fate = DROPPED if frame.dropped else SKIPPED if end_ns is None else COMPLETED
-        if now_ns < self._until_ns:
-            ended = (self.ended if now_ns >= self._from_ns else self.ended_early)[camera.source]
-            ended[0] += 1
-            ended[1] += fate == COMPLETED
-        if not self._from_ns <= captured_ns < self._until_ns:
-            return
-        self.open_frames -= 1
-        self.frames[camera.index][fate] += 1
-        if frame.dropped or end_ns is None:
-            return
-        self.latency_ns.append(end_ns - captured_ns)
-        self.captured_ns.append(captured_ns)
-        self.camera.append(camera.index)
-        self._trails.append(frame.trail)
-        if len(self._trails) == _TRAILS_AT_ONCE:
-            self.add_up_trails()
-
-    def add_up_trails(self) -> None:
-        """Bring `split_ns` and `slowest_ns` up to date."""
-        trails, self._trails = self._trails, []
-        hops = np.fromiter(chain.from_iterable(trails), np.int64).reshape(-1, 4)
-        lengths = np.fromiter(map(len, trails), np.int64, len(trails)) // 4
-        splits = np.zeros((len(trails), *self.split_ns.shape))
-        splits[np.repeat(np.arange(len(trails)), lengths), hops[:, 0]] = hops[:, 1:]
-        self.split_ns += splits.sum(axis=0)
-        first = (len(trails) - len(self.latency_ns)) % self._stride
-        sample = np.concatenate([self.slowest_ns, splits[first :: self._stride]])
-        self.slowest_ns = sample[
-            np.argsort(sample.sum(axis=(1, 2)), kind="stable")[-_SLOWEST_KEPT:]
-        ]
+def halt_at_start(tables: Tables) -> Halt | None:
+    """If a memory cannot hold what is taken before the first frame."""
+    for index, stage in enumerate(tables.stages):
+        memory = tables.memories[stage.memory]
+        if memory.fixed_bytes > memory.capacity_bytes:
+            return Halt(0, index)
+    return None

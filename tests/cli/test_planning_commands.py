@@ -166,22 +166,27 @@ def wait_until(condition):
     pytest.fail("it never happened")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
-def test_ctrl_c_stops_every_worker_with_no_traceback():
-    arguments = [COMMAND, "run", "plan.yaml", "--jobs=2", "--set", "run.duration=500000s"]
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the threads in /proc")
+def test_ctrl_c_stops_replications_of_a_billion_frames_with_no_traceback():
+    arguments = [COMMAND, "run", "plan.yaml", "--jobs=2", "--set", "run.duration=270h"]
+    arguments += [
+        "--set",
+        "sources.cameras.rate=1000/s",
+        "--set",
+        "stages.detect.ops.work.time=1us",
+    ]
     command = subprocess.Popen(
         arguments,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # So that the only threads are ours.
         start_new_session=True,
         # A shell's background jobs ignore the signal, and would pass that on.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        wait_until(
-            lambda: sum("LokyProcess" in line for line in command_lines_in_group(command.pid)) == 2
-        )
+        wait_until(lambda: len(os.listdir(f"/proc/{command.pid}/task")) >= 3)  # noqa: PTH208
         os.killpg(command.pid, signal.SIGINT)
         out, errors = command.communicate(timeout=60)
         wait_until(lambda: not command_lines_in_group(command.pid))

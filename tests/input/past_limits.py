@@ -99,7 +99,7 @@ CASES = {
     "fan-outs in a row": (run(fan_outs(5)), "limit is 20,000,000"),
     "replications": (setting("run.replications", 10**9), "1000"),
     "duration": (setting("run.duration", "1000h"), "longer than the limit"),
-    "frames": (setting("run.duration", "270h"), "limit is 20,000,000"),
+    "frames": (run(GOOD.replace("30/s", "3000/s") + "run: {duration: 270h}"), "is 1,000,000,000"),
     "rate": (setting("sources.s.rate", "1e12/s"), "1000000000"),
     "image size": (setting("sources.s.input", {"codec": "png", "size": "99999x9"}), "32,768"),
     "images": (

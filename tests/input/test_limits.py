@@ -30,6 +30,8 @@ STATED = {
     "backends.hardware.loader.MAX_EXTENDS_DEPTH": "A chain",
     "planning.answers.sweep.MAX_POINTS": "A sweep's",
     "planning.answers.timing.MAX_ITEMS": "Simulated frames",
+    "planning.answers.timing.MAX_RUN_NS": "A run whose",
+    "planning.simulation.choosing.MAX_SIMPY_ITEMS": "The same, on",
     "planning.calibration.fit_free.MAX_FREE": "A table for `fit`",
     "planning.calibration.fit_table.MAX_ROWS": "A table for `fit`",
     "planning.calibration.samples.MAX_ROWS": "A table for `calibrate`",

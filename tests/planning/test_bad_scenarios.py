@@ -75,7 +75,7 @@ MISTAKES = {
     "a rate in a closed loop": ({"count: 2": "arrival: closed"}, 5, "rate.*remove it"),
     "dropping with no limit": ({"workers: 2": "queue: {full: drop-oldest}"}, 18, "needs a limit"),
     "a warm-up past the end": ({"300ms": "300ms, warmup: 2s"}, 3, "longer"),
-    "an endless run": ({"300ms": "1000000s"}, 3, "Shorten"),
+    "an endless run": ({"300ms": "1000000s", "count: 2": "count: 20"}, 3, "Shorten"),
 }
 
 

@@ -7,7 +7,7 @@ import pytest
 import topscv_sim as ts
 from support.devices import toy_profile
 from support.one_stage import scenario, work
-from topscv_sim.planning.simulation.flow import Flow
+from topscv_sim.planning.simulation.reference.flow import Flow
 
 SHEDDING = {"queue": {"limit": 2, "full": "drop-newest"}}
 
@@ -97,7 +97,9 @@ def test_an_overload_ends_soon_however_long_or_fast(monkeypatch, rate, duration)
         return capture(*arguments)
 
     monkeypatch.setattr(Flow, "capture", counted)
-    result = run({"rate": rate}, run={"duration": duration, "replications": 1})
+    plan = scenario({"rate": rate}, run={"duration": duration, "replications": 1})
+    result = ts.run(plan, simulator="simpy")
+    assert ts.run(plan, simulator="compiled").to_dict() == result.to_dict()
     assert result["verdict"] == "unstable"
     assert result["growth"]["frames_per_s"] == pytest.approx(int(rate[:-2]) - 200, rel=0.1)
 

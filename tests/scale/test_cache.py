@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,11 @@ import pytest
 from PIL import Image
 
 import topscv_sim as ts
+from support.comparing import simulators, tables_of, unequal_fields
 from support.one_stage import scenario
 from support.shared import ROOT
 from topscv_sim.planning.answers import cache, identity, workforce
 from topscv_sim.planning.answers.packing import packed, unpacked
-from topscv_sim.planning.answers.timing import timed
 from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.simulation.replication import replicate
@@ -33,9 +32,9 @@ def simulated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     seeds = []
 
-    def counted(model, *rest):
-        seeds.append(model.seed)
-        return replicate(model, *rest)
+    def counted(tables, *rest):
+        seeds.append(tables.labels.seed)
+        return replicate(tables, *rest)
 
     monkeypatch.setattr(workforce, "replicate", counted)
     return seeds
@@ -43,11 +42,6 @@ def simulated(tmp_path, monkeypatch):
 
 def entries(folder="kept"):
     return sorted(Path(folder).glob("*.topscv"))
-
-
-def model_of(source):
-    opened = Scenario.open(source, None)
-    return timed(compile_scenario(opened), opened)
 
 
 @pytest.mark.parametrize(
@@ -65,10 +59,10 @@ def test_a_study_that_is_repeated_simulates_nothing(study, simulated, capsys):
 
 
 def test_an_interrupted_sweep_resumes_and_a_wider_one_runs_only_what_is_new(simulated, monkeypatch):
-    def interrupted(model, *rest):
-        if model.seed == 3:
+    def interrupted(tables, *rest):
+        if tables.labels.seed == 3:
             raise KeyboardInterrupt
-        return replicate(model, *rest)
+        return replicate(tables, *rest)
 
     with monkeypatch.context() as patch:
         patch.setattr(workforce, "replicate", interrupted)
@@ -124,6 +118,12 @@ def test_a_change_to_any_file_is_never_served_stale_results(change, moves, simul
     assert after == studies(cache=False)
 
 
+def test_whoever_asks_for_simpy_is_not_given_what_the_compiled_simulator_stored(simulated):
+    for simulator in ("compiled", None, "simpy", "simpy"):
+        ts.run(PLAN, jobs=1, cache="kept", simulator=simulator)
+    assert len(simulated) == 6
+
+
 def test_another_build_shares_nothing(simulated, monkeypatch):
     ts.run(PLAN, jobs=1, cache="kept")
     monkeypatch.setattr(identity, "BUILD", identity.BUILD + "x")
@@ -147,7 +147,8 @@ def test_the_build_follows_the_source_and_the_version_but_not_where_they_are(mon
 def test_a_model_has_the_same_digest_in_every_process():
     program = (
         "import sys\n"
-        "from topscv_sim.planning.answers.sweep import Scenario, compile_scenario, digest_of\n"
+        "from topscv_sim.planning.answers.identity import digest_of\n"
+        "from topscv_sim.planning.scenario.compiler import Scenario, compile_scenario\n"
         "print(digest_of(compile_scenario(Scenario.open(sys.argv[1], None))))"
     )
     environment = os.environ | {"PYTHONHASHSEED": "7"}
@@ -157,13 +158,8 @@ def test_a_model_has_the_same_digest_in_every_process():
 
 
 def test_an_outcome_survives_packing():
-    outcome = replicate(model_of(EVERY_KEY), 0, False)
-    copy = unpacked(packed(outcome))
-    for field in fields(outcome):
-        before, after = getattr(outcome, field.name), getattr(copy, field.name)
-        assert type(after) is type(before)
-        assert getattr(after, "dtype", None) == getattr(before, "dtype", None)
-        assert np.array_equal(after, before) if hasattr(before, "dtype") else after == before
+    outcome = replicate(tables_of(EVERY_KEY), 0, False, simulators()[1])
+    assert not unequal_fields(outcome, unpacked(packed(outcome)))
 
 
 def flip_a_bit(file, _other):

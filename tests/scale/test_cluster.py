@@ -93,7 +93,7 @@ def after_starts(monkeypatch, count, action):
     started, start = [], cluster.Cluster.start
 
     def counted(self, job):
-        started.append((job.model.seed, job.number))
+        started.append((job.tables.labels.seed, job.number))
         future = start(self, job)
         if len(started) == count:
             action()

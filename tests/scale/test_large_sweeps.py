@@ -1,10 +1,8 @@
 """What a sweep holds, and how it ranks its rows, does not grow faster than its points."""
 
 import math
-import os
 import random
-import subprocess
-import sys
+import threading
 import weakref
 from statistics import fmean
 
@@ -12,7 +10,7 @@ import pytest
 
 import topscv_sim as ts
 from support.one_stage import scenario
-from topscv_sim.planning.answers import ranking, runner, workforce
+from topscv_sim.planning.answers import ranking, workforce
 from topscv_sim.planning.simulation.replication import replicate
 
 PLAN = scenario({"arrival": "poisson"}, goal="25ms", duration="500ms")
@@ -33,34 +31,20 @@ def test_only_the_points_in_progress_keep_their_frames(monkeypatch):
     assert max(alive) <= 9
 
 
-def test_processes_give_the_same_rows_and_a_dead_one_is_reported(monkeypatch):
-    vary = {"run.seed": range(8)}
+def test_threads_give_the_same_rows(monkeypatch):
+    vary, threads = {"run.seed": range(8)}, set()
     here = ts.sweep(PLAN, vary, jobs=1).to_dict()
     assert len({row["run"]["replications"] for row in here["rows"]}) > 1
-    monkeypatch.setattr(runner, "_FRAMES_WORTH_A_PROCESS", 0)
+
+    def watched(*job):
+        threads.add(threading.current_thread())
+        return replicate(*job)
+
+    monkeypatch.setattr(workforce, "_ITEMS_WORTH_A_THREAD", 0)
+    monkeypatch.setattr(workforce, "replicate", watched)
     assert ts.sweep(PLAN, vary, jobs=2).to_dict() == here
-    monkeypatch.setattr(workforce, "replicate", lambda *_: os._exit(1))
-    with pytest.raises(ts.ClusterError, match="a worker process died"):
-        ts.sweep(PLAN, vary, jobs=2)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="there, a process keeps its dead parent's id")
-def test_processes_end_with_a_parent_that_is_killed():
-    program = (
-        "import os\n"
-        "from topscv_sim.planning.answers.workforce import Processes\n"
-        "processes = Processes(1)\n"
-        "print(processes._pool.submit(os.getpid).result(), flush=True)\n"
-        "os.kill(os.getpid(), 9)"
-    )
-    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
-        worker = int(parent.stdout.readline())
-        try:
-            parent.communicate(timeout=60)  # The worker holds the pipe open while it lives.
-        except subprocess.TimeoutExpired:
-            os.kill(worker, 9)
-            raise
-    assert parent.returncode == -9
+    assert threading.main_thread() not in threads
+    assert not any(thread.is_alive() for thread in threads)
 
 
 def marked(scores):

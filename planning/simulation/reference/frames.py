@@ -5,17 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from topscv_sim.planning.scenario.model import Visit
+from topscv_sim.planning.scenario.tables import Key, Visit
+from topscv_sim.planning.simulation.timelines import Hop
 from topscv_sim.scheduler.commands import Task
 
-Trail = tuple[int, ...]
-"""For each stage that an item has left: its index, and the ns of queue, wait and service there.
-
-The times add up to the item's latency. It is flat, so that many make a NumPy array quickly.
-"""
-
-Turn = tuple[str, int, int]
-"""The worker that took an item, the size of its batch, and when that was done."""
+Trail = tuple[Hop, ...]
 
 
 @dataclass(slots=True, eq=False)
@@ -26,8 +20,7 @@ class Camera:
     source: int
     number: int
     priority: int
-    key: int
-    on_end: Callable[[Frame], None] | None = None
+    key: Key
     last_decode: Task | None = None
 
 
@@ -50,7 +43,6 @@ class Frame:
     whole: Data | None = None
     end_ns: int | None = None
     trail: Trail = ()
-    turns: tuple[Turn, ...] = ()
 
 
 @dataclass(slots=True, eq=False)
@@ -71,17 +63,16 @@ class Data:
 class Item:
     """A frame, or one object in it, at one stage. One frame in `stride` gets this far.
 
-    It has `turns`, one for each stage of its `trail`, only in a run that is being recorded.
+    Once its worker is done with it, `turn` has its service time, and the last three of its `Hop`.
     """
 
     frame: Frame
     visit: Visit
-    key: int
+    key: Key
     arrived_ns: int
     stride: int = 1
     trail: Trail = ()
-    turns: tuple[Turn, ...] = ()
     data: Data | None = None
     skipped: bool = False
     taken_ns: int = 0
-    service_ns: int | None = None
+    turn: tuple[int, int, int, int] | None = None

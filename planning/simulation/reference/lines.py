@@ -1,9 +1,8 @@
 """The order in which waiting items are taken, and which one a full queue drops."""
 
 from collections import OrderedDict, deque
-from collections.abc import Callable
 
-from topscv_sim.planning.simulation.frames import Item
+from topscv_sim.planning.simulation.reference.frames import Item
 
 
 class Line:
@@ -68,9 +67,3 @@ class LanedLine(Line):
     def _lane_of(self, item: Item) -> tuple[int, int]:
         camera = item.frame.camera
         return camera.priority, camera.index if self._round_robin else 0
-
-
-VICTIMS: dict[str, Callable[[Line], Item]] = {
-    "drop-newest": lambda line: line.newest,
-    "drop-oldest": lambda line: line.oldest,
-}

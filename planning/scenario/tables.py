@@ -1,0 +1,264 @@
+"""A scenario as the simulators read it: rows of numbers, which refer to each other by index.
+
+Nothing here is particular to one card. More cards are more engines, memories, stages and sources.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from enum import IntEnum
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+NONE = -1
+"""In place of an index, or of a time that is not set."""
+
+NEVER = 1 << 62
+"""In place of a limit that is not set. Every time and count is below it, so sums fit in 64 bits."""
+
+Key = Annotated[int, np.uint64]
+"""What random draws are keyed by; see `backends.draws`."""
+
+
+class Arrival(IntEnum):
+    PERIODIC = 0
+    POISSON = 1
+    BURSTS = 2
+    CLOSED = 3
+    RECORDED = 4
+
+
+class Distribution(IntEnum):
+    """Of a time, or of a number of objects."""
+
+    CONSTANT = 0
+    EXPONENTIAL = 1
+    UNIFORM = 2
+    LOGNORMAL = 3
+    POISSON = 4
+    GEOMETRIC = 5
+
+
+class Full(IntEnum):
+    BLOCK = 0
+    DROP_NEWEST = 1
+    DROP_OLDEST = 2
+
+
+class InOrder(IntEnum):
+    NO = 0
+    BY_CAMERA = 1
+    ALL = 2
+
+
+class Run(NamedTuple):
+    """Measured frames are waited for until `deadline_ns`. `cores` is the engine that they are."""
+
+    duration_ns: int
+    warmup_ns: int
+    deadline_ns: int
+    expected_frames: int
+    profiling: bool
+    api_call_ns: int
+    delivery_ns: int
+    dispatch_ns: int
+    debug_packet_ns: int
+    sync_ns: int
+    queue_depth: int
+    cores: int
+
+
+class Engine(NamedTuple):
+    units: int
+
+
+class Memory(NamedTuple):
+    """`fixed_bytes` are taken before the first frame."""
+
+    capacity_bytes: int
+    fixed_bytes: int
+
+
+class Source(NamedTuple):
+    """`count` alike cameras. Each arrival is a burst of `burst_size` frames, most often of one.
+
+    `together` gives all the cameras the same arrivals. `rate_per_s` is of one camera's frames.
+    """
+
+    count: int  # type: ignore[assignment]  # hides `tuple.count`
+    arrival: int
+    rate_per_s: float
+    jitter_ns: int
+    in_step: bool
+    burst_size: int
+    burst_gap_ns: int
+    together: bool
+    think_ns: int
+    start_ns: int
+    stop_ns: int
+    priority: int
+    first_time: int
+    times: int
+    first_entry: int
+    entries: int
+
+
+class Entry(NamedTuple):
+    """A kind of input. A frame is of the first kind whose `threshold` is above its draw."""
+
+    threshold: float
+    visit: int
+
+
+class Stage(NamedTuple):
+    """A camera has a seat at each stage that it reaches, and seats are dealt out to the queues.
+
+    With `deals_frames`, frames are instead. `levels` counts the priorities that share a queue.
+    `join` numbers the stages that are joins. `fan_out` is a `Distribution` of mean `objects`.
+    """
+
+    key: Key
+    memory: int
+    first_queue: int
+    queues: int
+    first_seat: int
+    deals_frames: bool
+    levels: int
+    round_robin: bool
+    limit: int
+    full: int
+    max_age_ns: int
+    sheds: bool
+    batch_max: int
+    timeout_ns: int
+    every: int
+    in_order: int
+    in_flight: int
+    graph: bool
+    pool: int
+    join: int
+    fan_out: int
+    objects: float
+    crowd_objects: float
+    crowd_every_ns: int
+    crowd_lasts_ns: int
+    crowd_together: bool
+
+
+class Feeder(NamedTuple):
+    """A source at a stage: its first camera's seat, and the rank there of its priority."""
+
+    first_seat: int
+    level: int
+
+
+class Worker(NamedTuple):
+    """A host thread and its stream. In one instant, threads run in the order of these rows."""
+
+    stage: int
+    queue: int
+    priority: int
+
+
+class Visit(NamedTuple):
+    """A stage as frames of one kind meet it. A source has one too, with no `stage` and no steps.
+
+    `output_step` is the last step that makes a new image on the card. A frame that `every` skips
+    runs the first `skipped_steps`. Its links lead to the visits that follow, and its joins are the
+    stages ahead that are joins. With no objects to fan out, a frame goes to `bypass`. `onward` is
+    the one visit that follows, where there is no branch, fan-out or join.
+    """
+
+    stage: int
+    first_step: int
+    steps: int
+    output_step: int
+    skipped_steps: int
+    first_link: int
+    links: int
+    first_join: int
+    joins: int
+    bypass: int
+    onward: int
+
+
+class Step(NamedTuple):
+    """An op. It is one of its calls for each frame or, if it has means, its call once a batch.
+
+    For a batch of n, its mean time is `means_ns[first_mean + n]`.
+    """
+
+    first_call: int
+    calls: int
+    first_mean: int
+    distribution: int
+    spread: float
+
+
+class Call(NamedTuple):
+    """A task or, with no packets, the worker's own time. `session` marks a video's decode."""
+
+    share: float
+    first_packet: int
+    packets: int
+    output_bytes: int
+    workspace_bytes: int
+    session: bool
+
+
+class Packet(NamedTuple):
+    engine: int
+    units: int
+    duration_ns: int
+    jitter: float
+
+
+class CallLabel(NamedTuple):
+    """`main` is the place among its packets of the one that does the op's work."""
+
+    name: str
+    op: str
+    candidate: str | None
+    main: int
+
+
+class PacketLabel(NamedTuple):
+    name: str
+    kind: str
+    standing: str
+    waste: Hashable
+
+
+class Labels(NamedTuple):
+    """What rows are called, in keys, timelines and messages. `engines` has each one's kind."""
+
+    seed: int
+    engines: Mapping[str, str]
+    sources: Sequence[str]
+    stages: Sequence[str]
+    workers: Sequence[str]
+    calls: Sequence[CallLabel]
+    packets: Sequence[PacketLabel]
+    fixed_bytes: Mapping[str, int]
+
+
+class Tables(NamedTuple):
+    """`feeders` is by stage and then by source. `goals_ns` are the limits on any latency."""
+
+    run: Run
+    engines: Sequence[Engine]
+    memories: Sequence[Memory]
+    sources: Sequence[Source]
+    times_ns: Sequence[float]
+    entries: Sequence[Entry]
+    stages: Sequence[Stage]
+    feeders: Sequence[Feeder]
+    workers: Sequence[Worker]
+    visits: Sequence[Visit]
+    links: Sequence[int]
+    joins: Sequence[int]
+    steps: Sequence[Step]
+    means_ns: Sequence[float]
+    calls: Sequence[Call]
+    packets: Sequence[Packet]
+    goals_ns: Sequence[int]
+    labels: Labels

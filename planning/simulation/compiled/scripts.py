@@ -1,0 +1,127 @@
+"""What a worker submits for one batch, worked out a call at a time."""
+
+from topscv_sim.planning.scenario import unloaded
+from topscv_sim.planning.scenario.tables import NONE, Step
+from topscv_sim.planning.simulation import rules
+from topscv_sim.planning.simulation.compiled import diary, host
+from topscv_sim.planning.simulation.compiled.clock import block, halt
+from topscv_sim.planning.simulation.compiled.memory import take_bytes
+from topscv_sim.planning.simulation.compiled.state import At, Item, Kind, Sim, Worker
+
+
+def begin(sim: Sim, worker: Worker) -> None:
+    """Counts the `buffers` that it needs from a pool."""
+    worker.position, worker.item, worker.scratch_bytes, worker.buffers = 0, worker.batch.first, 0, 0
+    worker.last = worker.job_tail = NONE
+    worker.unloaded.now_ns, worker.unloaded.free_ns = 0.0, NONE
+    index = NONE if sim.tables.stages[worker.stage].pool == NONE else worker.batch.first
+    while index != NONE:
+        item = sim.items[index]
+        worker.buffers += not item.skipped and sim.tables.visits[item.visit].output_step != NONE
+        index = sim.in_line[index].after
+
+
+def issue(sim: Sim, worker: Worker) -> None:
+    """The next call, if there is one."""
+    visit = sim.tables.visits[sim.items[worker.item].visit]
+    if worker.position < visit.steps:
+        step = sim.tables.steps[visit.first_step + worker.position]
+        if step.first_mean == NONE:
+            _for_frame(sim, worker, step)
+        else:
+            _for_batch(sim, worker, step)
+        return
+    if sim.tables.stages[worker.stage].in_flight > 1 and worker.last != NONE:
+        unloaded.record(sim.tables.run, worker.unloaded)
+        host.submit(sim, worker, host.new_command(sim, worker, Kind.RECORD, NONE), At.FILE)
+    worker.at, worker.after_call = At.LAUNCH, At.FILE
+
+
+def follow(sim: Sim, worker: Worker) -> None:
+    """A video's frames depend on each other, so its `task` decodes after the camera's last."""
+    camera = sim.cameras[sim.frames[sim.items[worker.item].frame].camera]
+    if camera.last_decode_order == worker.followed:
+        camera.last_decode, camera.last_decode_order = worker.task, sim.control.orders
+        _submit_for_frame(sim, worker)
+        return
+    worker.followed, earlier = camera.last_decode_order, sim.commands[camera.last_decode]
+    elsewhere = earlier.order == worker.followed and earlier.worker != worker.index
+    if elsewhere and earlier.end_ns > sim.control.now_ns:
+        index = host.new_command(sim, worker, Kind.WAIT, earlier.worker)
+        wait = sim.commands[index]
+        wait.target, wait.target_order = camera.last_decode, worker.followed
+        host.submit(sim, worker, index, At.FOLLOW)
+
+
+def _for_batch(sim: Sim, worker: Worker, step: Step) -> None:
+    tables, call = sim.tables, step.first_call
+    index, first, size, on_card = worker.batch.first, NONE, 0, tables.calls[call].packets > 0
+    while index != NONE:
+        if _is_served(sim, sim.items[index], worker.position):
+            first, size = index if first == NONE else first, size + 1
+            if sim.control.recording and on_card:
+                diary.served(sim, index)
+        index = sim.in_line[index].after
+    worker.position += 1
+    if not size:
+        return
+    key = sim.items[first].key ^ tables.stages[worker.stage].key
+    time_ns = rules.batch_ns(tables, step, size, key, worker.position - 1)
+    if on_card:
+        unloaded.task(tables.run, worker.unloaded, float(time_ns), 1.0)
+        task = host.new_command(sim, worker, Kind.TASK, call)
+        sim.commands[task].time_ns = time_ns
+        host.submit(sim, worker, task, At.ISSUE)
+    else:
+        unloaded.compute(tables.run, worker.unloaded, float(time_ns))
+        worker.call, worker.compute_ns = call, time_ns
+        worker.at, worker.after_call = At.LAUNCH, At.COMPUTE
+
+
+def _for_frame(sim: Sim, worker: Worker, step: Step) -> None:
+    tables, item, position = sim.tables, sim.items[worker.item], worker.position
+    if not _is_served(sim, item, position):
+        _next_item(sim, worker)
+        return
+    stage = tables.stages[worker.stage]
+    key = item.key ^ stage.key
+    index = rules.call_of(tables, step, key, position)
+    call, engine_ns = tables.calls[index], 0.0
+    nbytes = scratch_bytes = call.output_bytes + call.workspace_bytes
+    if position == tables.visits[item.visit].output_step and not item.skipped:
+        item.kept_bytes = call.output_bytes if stage.pool == NONE else 0
+        nbytes, scratch_bytes = item.kept_bytes + call.workspace_bytes, call.workspace_bytes
+    if not take_bytes(sim, stage.memory, nbytes):
+        halt(sim, worker.stage)
+        block(sim, worker)
+        return
+    worker.scratch_bytes += scratch_bytes
+    for place in range(call.packets):
+        packet = tables.packets[call.first_packet + place]
+        engine_ns += rules.packet_ns(packet, key, position, place)
+    unloaded.task(tables.run, worker.unloaded, engine_ns, float(call.packets))
+    worker.task = host.new_command(sim, worker, Kind.TASK, index)
+    task = sim.commands[worker.task]
+    task.time_ns, task.key, task.position = NONE, key, position
+    if call.session:
+        worker.at, worker.followed = At.FOLLOW, NONE
+    else:
+        _submit_for_frame(sim, worker)
+
+
+def _submit_for_frame(sim: Sim, worker: Worker) -> None:
+    if sim.control.recording:
+        diary.served(sim, worker.item)
+    host.submit(sim, worker, worker.task, At.ISSUE)
+    _next_item(sim, worker)
+
+
+def _next_item(sim: Sim, worker: Worker) -> None:
+    worker.item = sim.in_line[worker.item].after
+    if worker.item == NONE:
+        worker.item = worker.batch.first
+        worker.position += 1
+
+
+def _is_served(sim: Sim, item: Item, position: int) -> bool:
+    return not item.skipped or position < sim.tables.visits[item.visit].skipped_steps

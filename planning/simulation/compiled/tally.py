@@ -1,0 +1,71 @@
+"""Counts frames as they are captured and as they end, and samples the queues."""
+
+from topscv_sim.planning.scenario.tables import NONE
+from topscv_sim.planning.simulation.compiled.containers import extend
+from topscv_sim.planning.simulation.compiled.engine import busy_ns
+from topscv_sim.planning.simulation.compiled.state import Frame, Sim
+from topscv_sim.planning.simulation.measuring import COMPLETED, DROPPED, OFFERED, SKIPPED
+
+FATES = 4
+PARTS = 3
+"""Of a frame's time at a stage: queue, wait and service."""
+
+
+def captured(sim: Sim, frame: Frame) -> None:
+    if sim.tables.run.warmup_ns <= frame.captured_ns < sim.tables.run.duration_ns:
+        sim.fates[FATES * frame.camera + OFFERED] += 1
+        sim.control.open_frames += 1
+
+
+def finished(sim: Sim, frame: Frame) -> None:
+    run, now_ns = sim.tables.run, sim.control.now_ns
+    fate = DROPPED if frame.dropped else SKIPPED if frame.end_ns == NONE else COMPLETED
+    if now_ns < run.duration_ns:
+        # By source, by whether in the warm-up, and by all or completed.
+        place = 4 * sim.cameras[frame.camera].source + 2 * (now_ns < run.warmup_ns)
+        sim.ended[place] += 1
+        sim.ended[place + 1] += fate == COMPLETED
+    if run.warmup_ns <= frame.captured_ns < run.duration_ns:
+        sim.control.open_frames -= 1
+        sim.fates[FATES * frame.camera + fate] += 1
+        if fate == COMPLETED and not sim.control.recording:
+            _log(sim, frame)
+
+
+def end_warmup(sim: Sim) -> None:
+    for index in range(len(sim.engines)):
+        sim.engines[index].warmup_busy_ns = busy_ns(sim, index)
+    for index in range(len(sim.stations)):
+        station = sim.stations[index]
+        station.most_waiting, station.dropped_full, station.dropped_old = station.waiting, 0, 0
+    for index in range(len(sim.batch_sizes)):
+        sim.batch_sizes[index] = 0
+
+
+def sample(sim: Sim) -> None:
+    for index in range(len(sim.stations)):
+        station = sim.stations[index]
+        sim.backlog[sim.backlog.used] = station.waiting
+        sim.backlog.used += 1
+        station.pool_empty += station.idle_buffers == 0
+
+
+def _log(sim: Sim, frame: Frame) -> None:
+    control, row = sim.control, sim.completed[extend(sim, sim.completed)]
+    row.latency_ns = frame.end_ns - frame.captured_ns
+    row.captured_ns, row.camera = frame.captured_ns, frame.camera
+    sampled = not control.until_sample and row.latency_ns >= control.floor_ns
+    control.until_sample = (control.until_sample or control.stride) - 1
+    first, index = sim.samples_ns.used, frame.trail
+    if sampled:
+        for _ in range(len(sim.split_ns)):
+            sim.samples_ns[extend(sim, sim.samples_ns)] = 0.0
+    while index != NONE:
+        hop = sim.hops[index]
+        place = PARTS * hop.stage
+        for time_ns in (hop.queue_ns, hop.wait_ns, hop.service_ns):
+            sim.split_ns[place] += time_ns
+            if sampled:
+                sim.samples_ns[first + place] = time_ns
+            place += 1
+        index = hop.earlier
