@@ -2,6 +2,7 @@ PYTHON ?= python3
 IMAGES ?=
 OUT ?= out
 BENCH ?=
+COMPARE ?=
 
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
@@ -9,12 +10,12 @@ PIP := "$(BIN)/python" -I -m pip install --quiet
 OPENCV4 := $(VENV)/opencv4
 TREE := build/tree
 
-.PHONY: demo test test-all test-lowest lint install-test bench validation clean
+.PHONY: demo test test-all test-lowest compare lint install-test bench validation clean
 
 demo: $(VENV)/.base
 	"$(BIN)/topscv-sim" demo $(IMAGES) --out "$(OUT)"
 	"$(BIN)/topscv-sim" capacity examples/cameras.yaml --fleet 300 --margin 20% --spare 1 \
-		--set run.duration=4s
+		--simulator compiled
 
 # OpenCV 5 changed the warps, so what depends on its version is tested against 4 as well.
 test: $(VENV)/.test
@@ -27,6 +28,10 @@ test-all: $(VENV)/.oracles
 
 test-lowest:
 	PYTHON=$(PYTHON) bash .ci/test-lowest
+
+# Both simulators on 20,000 random scenarios. COMPARE="500 20000" is 500 more, from that seed.
+compare: $(VENV)/.base
+	PYTHONPATH=tests "$(BIN)/python" -m support.comparing $(COMPARE)
 
 # mypy and import-linter need the folders laid out as they install.
 lint: $(VENV)/.lint

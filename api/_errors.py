@@ -90,7 +90,7 @@ class QueueFullError(Error, TimeoutError):
 
 
 class ClusterError(Error, RuntimeError):
-    """A cluster cannot be reached or used, or a worker process has died."""
+    """A cluster cannot be reached or used."""
 
 
 class RaceWarning(RuntimeWarning):

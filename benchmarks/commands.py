@@ -5,27 +5,47 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 HERE = Path(__file__).parent
 CAMERAS = HERE.parent / "examples" / "cameras.yaml"
 FIVE_ENGINES = HERE / "five_engines.yaml"
 TOPSCV_SIM = shutil.which("topscv-sim", path=Path(sys.executable).parent) or "topscv-sim"
+RELEASE = "95a4ce0"
+"""The last release with SimPy alone."""
 
 os.environ["TOPSCV_SIM_CACHE"] = "off"
 
 
-def timed(*command):
+@contextmanager
+def the_release():
+    """Gives an environment in which this Python, and its commands, run the release's code."""
+    with tempfile.TemporaryDirectory() as folder:
+        source = f"git+{HERE.parent.absolute().as_uri()}@{RELEASE}"
+        timed(sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder, source)
+        yield os.environ | {"PYTHONPATH": folder}
+
+
+def cpu_s(function):
+    start = time.process_time()
+    function()
+    return time.process_time() - start
+
+
+def timed(*command, env=None):
     """Its wall time in seconds, and what it printed."""
     start = time.perf_counter()
-    printed = subprocess.run(command, capture_output=True, check=True).stdout
+    printed = subprocess.run(command, capture_output=True, check=True, env=env).stdout
     return time.perf_counter() - start, printed
 
 
-def timed_study(verb, scenario, settings=(), jobs=1):
+def timed_study(verb, scenario, settings=(), jobs=1, env=None):
     options = [word for setting in settings for word in ("--set", setting)]
-    seconds, printed = timed(TOPSCV_SIM, verb, scenario, *options, "--jobs", str(jobs), "--json")
+    options += ["--jobs", str(jobs), "--json"]
+    seconds, printed = timed(TOPSCV_SIM, verb, scenario, *options, env=env)
     return seconds, json.loads(printed)
 
 

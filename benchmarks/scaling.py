@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from commands import FIVE_ENGINES, print_targets
+from commands import FIVE_ENGINES, cpu_s, print_targets
 
 import topscv_sim as ts
 from topscv_sim import cv
-from topscv_sim.planning.answers.timing import timed
-from topscv_sim.planning.scenario.compiler import compile_scenario
+from topscv_sim.planning.answers.variants import Variants
 from topscv_sim.planning.scenario.loading import Scenario
+from topscv_sim.planning.scenario.tabulating import tabulate
+from topscv_sim.planning.simulation.choosing import Chooser
 from topscv_sim.planning.simulation.replication import replicate
 
 UNITS = {"ap": 1, "vcu": 4, "vpp": 2, "sip": 2, "cva": 1}
@@ -26,13 +27,8 @@ EXPORT_S = 20
 RACE_GROWTH = 1.3
 
 
-def cpu_s(function, rounds=3):
-    times = []
-    for _ in range(rounds):
-        start = time.process_time()
-        function()
-        times.append(time.process_time() - start)
-    return min(times)
+def least_s(function):
+    return min(cpu_s(function) for _ in range(3))
 
 
 def settings(seconds, width=1):
@@ -46,8 +42,8 @@ def study(seconds, width=1):
 
 def replication(seconds):
     """What a study holds of each replication until it has them all."""
-    scenario = Scenario.open(FIVE_ENGINES, settings(seconds))
-    return replicate(timed(compile_scenario(scenario), scenario), 0, overloaded=False)
+    model = Variants(Scenario.open(FIVE_ENGINES, None)).model(settings(seconds))
+    return replicate(tabulate(model), 0, False, Chooser("compiled").for_one(0))
 
 
 def traced_bytes(function, size):
@@ -90,20 +86,20 @@ def hand_over(rounds):
 
 
 def growth():
-    short_s = cpu_s(lambda: study(4))
-    for what, large in (("duration", (40, 1)), ("cameras and units", (4, 10))):
-        ratio = cpu_s(lambda large=large: study(*large)) / short_s
+    short_s = least_s(lambda: study(60))
+    for what, large in (("duration", (600, 1)), ("cameras and units", (60, 10))):
+        ratio = least_s(lambda large=large: study(*large)) / short_s
         target = f"at most {TEN_TIMES_COSTS}"
         yield f"Time for ten times the {what}", f"{ratio:.1f}", target, ratio <= TEN_TIMES_COSTS
-    ratio = cpu_s(lambda: hand_over(20_000)) / cpu_s(lambda: hand_over(2_000)) / 10
+    ratio = least_s(lambda: hand_over(20_000)) / least_s(lambda: hand_over(2_000)) / 10
     what = "Time for a call that is checked for races, in a run ten times as long"
     yield what, f"{ratio:.2f}", f"at most {RACE_GROWTH}", ratio <= RACE_GROWTH
 
 
 def memory():
-    frames = 40 * 64 * 30
-    kept, _ = bytes_each(replication, 20, 60, frames)
-    _, peak = bytes_each(study, 20, 60, frames)
+    frames = 400 * 64 * 30
+    kept, _ = bytes_each(replication, 200, 600, frames)
+    _, peak = bytes_each(study, 200, 600, frames)
     figure = f"{kept:.0f}, and {peak:.0f} while it sums them up"
     what = "Bytes that a study keeps for each frame"
     yield what, figure, f"at most {FRAME_BYTES} kept", kept <= FRAME_BYTES

@@ -1,20 +1,19 @@
 """How many `work` tasks a second go through the Python API, with profiling on.
 
-Bare SimPy timeouts run beside each case, so that a slow or busy machine shows as such.
+A release takes turns with it, so that a slow or busy machine shows as such.
 """
 
+import json
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
-from statistics import median
 
-import simpy
+import numpy as np
+from commands import RELEASE, cpu_s, the_release, timed
 
 import topscv_sim as ts
 
 TASKS = 50_000
-ROUNDS = 7
+ROUNDS = 5
 TARGET_PER_S = 50_000
 
 NO_OVERHEADS = {"name": "toy", "engines": {"vpp": {"units": 4}}}
@@ -32,37 +31,31 @@ def work_tasks(dev: ts.Device, stream_count: int, duration_ns: int) -> None:
     dev.synchronize()
 
 
-def bare_timeouts() -> None:
-    env = simpy.Environment()
-    for _ in range(TASKS):
-        env.timeout(1)
-        env.step()
-
-
-def cpu_seconds(function: Callable[[], None]) -> float:
-    start = time.process_time()
-    function()
-    return time.process_time() - start
+def one_round() -> list[float]:
+    """Tasks a second of CPU time, in each case."""
+    rates = []
+    for name, (profile, stream_count, duration_ns) in CASES.items():
+        dev = ts.Device(profile, profiling=True)
+        rates.append(TASKS / cpu_s(partial(work_tasks, dev, stream_count, duration_ns)))
+        if len(dev.profile().tasks) != TASKS:
+            raise SystemExit(f"{name}: not every task ran")
+    return rates
 
 
 def main() -> int:
-    print(f"| Case | Tasks/s | SimPy timeouts a task costs | At least {TARGET_PER_S:,}/s |")
-    print("|---|--:|--:|---|")
-    missed = False
-    for name, (profile, stream_count, duration_ns) in CASES.items():
-        ours, bare = [], []
-        for _ in range(ROUNDS):
-            dev = ts.Device(profile, profiling=True)
-            ours.append(cpu_seconds(partial(work_tasks, dev, stream_count, duration_ns)))
-            bare.append(cpu_seconds(bare_timeouts))
-        if len(dev.profile().tasks) != TASKS:
-            raise SystemExit(f"{name}: not every task ran")
-        rate = TASKS / median(ours)
-        missed |= rate < TARGET_PER_S
+    with the_release() as release:
+        rounds = [
+            [json.loads(timed(sys.executable, __file__, "once", env=e)[1]) for e in (None, release)]
+            for _ in range(ROUNDS)
+        ]
+    ours, released = np.median(rounds, axis=0)
+    print(f"| Case | Tasks/s | Release {RELEASE} | Ratio | At least {TARGET_PER_S:,}/s |")
+    print("|---|--:|--:|--:|---|")
+    for name, rate, before in zip(CASES, ours, released, strict=True):
         verdict = "ok" if rate >= TARGET_PER_S else "MISS"
-        print(f"| {name} | {rate:,.0f} | {median(ours) / median(bare):.1f} | {verdict} |")
-    return int(missed)
+        print(f"| {name} | {rate:,.0f} | {before:,.0f} | {rate / before:.2f} | {verdict} |")
+    return int(min(ours) < TARGET_PER_S)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(print(one_round()) if sys.argv[1:] else main())

@@ -64,7 +64,9 @@ class Latencies:
 
     def p99_by(self, group: Values, groups: int) -> Values:
         """Of each group of the values, and -1 for one that has none."""
-        order = np.lexsort((self.values_ns, group))
+        order = np.argsort(self.values_ns)
+        small = group.astype(np.min_scalar_type(groups))  # NumPy sorts these by radix.
+        order = order[np.argsort(small[order], kind="stable")]
         counts = np.bincount(group, self.frames, groups).astype(np.int64)
         ranks = np.cumsum(counts) - counts + -(-counts * 99 // 100)
         places = np.searchsorted(self.frames[order].cumsum(), ranks)

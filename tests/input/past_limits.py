@@ -96,10 +96,13 @@ CASES = {
     "workers": (setting("stages.a.workers", 10**9), "10000"),
     "batch": (setting("stages.a.batch.max", 10**9), "4096"),
     "fan-out": (setting("stages.a.fan_out", 10**9), "500"),
-    "fan-outs in a row": (run(fan_outs(5)), "limit is 20,000,000"),
+    "fan-outs in a row": (run(fan_outs(5)), "limit is 1,000,000,000"),
     "replications": (setting("run.replications", 10**9), "1000"),
     "duration": (setting("run.duration", "1000h"), "longer than the limit"),
-    "frames": (run(GOOD.replace("30/s", "3000/s") + "run: {duration: 270h}"), "is 1,000,000,000"),
+    "frames": (
+        run(GOOD.replace("30/s", "3000/s").replace("1ms", "1us") + "run: {duration: 270h}"),
+        "is 1,000,000,000",
+    ),
     "rate": (setting("sources.s.rate", "1e12/s"), "1000000000"),
     "image size": (setting("sources.s.input", {"codec": "png", "size": "99999x9"}), "32,768"),
     "images": (

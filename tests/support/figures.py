@@ -1,0 +1,28 @@
+"""The figures of seeded scenarios, through the public API alone, so that any release can give them.
+
+Run this file with a release's Python to print its figures, a line for each of the first N seeds.
+"""
+
+import json
+import sys
+
+import topscv_sim as ts
+from support.hard_scenarios import first_accepted
+
+
+def figures(seed):
+    """No packet here takes no time: in a tie, release 95a4ce0 could start such a one too soon."""
+    result = first_accepted(seed, lambda plan: ts.run(plan, jobs=1, cache=False), instants=False)
+    stages = result["stages"].values()
+    return [
+        *result["frames"].values(),
+        *(result["latency_ms"] or {}).values(),
+        result["memory"]["peak_bytes"],
+        sum(engine["utilization"] for engine in result["engines"].values()),
+        *(stage[key] for stage in stages for key in ("most_waiting", "pool_empty")),
+    ]
+
+
+if __name__ == "__main__":
+    for seed in range(int(sys.argv[1])):
+        print(json.dumps(figures(seed)))
