@@ -9,7 +9,7 @@ import typer
 import topscv_sim as ts
 from topscv_sim._errors import ArgumentError
 from topscv_sim.cli.options import AsJson, one_each, text_pairs
-from topscv_sim.cli.output import print_json, say
+from topscv_sim.cli.output import printed_after, say
 
 if TYPE_CHECKING:
     from topscv_sim.planning.calibration.result import Calibration
@@ -82,17 +82,14 @@ def _picture(plot: Path | None, out: Path | None) -> Path | None:
 
 
 def _report(result: "Calibration", out: Path | None, picture: Path | None, as_json: bool) -> None:
-    """The answer is printed first, so that a file that cannot be written loses nothing."""
     from topscv_sim.profiling.writing import write_atomically
 
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        say(str(result))
-    if out is not None:
-        result.write_profile(out)
-    if picture is not None:
-        write_atomically(picture, partial(result.plot().write, format=picture.suffix[1:].lower()))
+    with printed_after(result, as_json):
+        if out is not None:
+            result.write_profile(out)
+        if picture is not None:
+            format = picture.suffix[1:].lower()
+            write_atomically(picture, partial(result.plot().write, format=format))
     if not as_json:
         files = " and ".join(str(file) for file in (out, picture) if file)
         say(f"\nWrote {files}." if files else "\n--out PROFILE writes the profile and a plot.")

@@ -1,6 +1,5 @@
 """The commands. Each calls the Python function of the same name, and prints what it returns."""
 
-import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +11,7 @@ from topscv_sim.backends.checks import printable
 from topscv_sim.cli import calibration, comparing, fitting, planning, replay
 from topscv_sim.cli.options import AsJson
 from topscv_sim.cli.output import print_json, print_table, say
+from topscv_sim.cli.streams import guarded_error, guarded_output
 
 BAD_INPUT = 2
 
@@ -134,11 +134,10 @@ def ops(as_json: AsJson = False) -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="topscv-sim")
-    except ts.Error as error:
-        print(f"error: {printable(error)}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+    with guarded_error():
+        try:
+            with guarded_output():
+                app(prog_name="topscv-sim")
+        except ts.Error as error:
+            print(f"error: {printable(error)}", file=sys.stderr)
+            sys.exit(BAD_INPUT)

@@ -1,7 +1,8 @@
 """Printing for people and for programs. Users' text is never read as markup or as control codes."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,12 +47,19 @@ def _console() -> Console:
 
 
 def report(result: "Result", out: Path | None, as_json: bool) -> None:
-    """The answer is printed first, so that a folder that cannot be written loses nothing."""
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        say(str(result))
-    if out is not None:
-        files = result.save(out)
-        if not as_json:
-            say(f"\nWrote {', '.join(file.name for file in files)} in {out}.")
+    with printed_after(result, as_json):
+        files = [] if out is None else result.save(out)
+    if files and not as_json:
+        say(f"\nWrote {', '.join(file.name for file in files)} in {out}.")
+
+
+@contextmanager
+def printed_after(result: "Result", as_json: bool) -> Iterator[None]:
+    """Files come first, as a reader may hold the output up. If they fail, it is printed still."""
+    try:
+        yield
+    finally:
+        if as_json:
+            print_json(result.to_dict())
+        else:
+            say(str(result))
