@@ -1,5 +1,6 @@
 """Checks on the graph of stages as a whole."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from graphlib import CycleError, TopologicalSorter
 
@@ -7,8 +8,8 @@ from topscv_sim.backends.checks import brief, suggestion
 from topscv_sim.backends.files.document import KeyPath
 from topscv_sim.planning.scenario.inputs import KINDS
 from topscv_sim.planning.scenario.loading import Scenario
-from topscv_sim.planning.scenario.model import Model, Visit
-from topscv_sim.planning.scenario.scenario_file import MAX_WORKERS, Source, Stage
+from topscv_sim.planning.scenario.model import Model, Visit, reached_from
+from topscv_sim.planning.scenario.scenario_file import MAX_OBJECTS, MAX_WORKERS, Source, Stage
 
 
 def stage_order(scenario: Scenario) -> list[str]:
@@ -63,6 +64,28 @@ def check_model(scenario: Scenario, model: Model) -> None:
     for visit in model.visits:
         if visit.stage >= 0:
             _check_pool(scenario, model, visit)
+        else:
+            _check_objects(scenario, model, visit)
+
+
+def _check_objects(scenario: Scenario, model: Model, entry: Visit) -> None:
+    """Fan-outs in a row multiply, and so do branches that meet again with no join."""
+    items = defaultdict(float, dict.fromkeys(entry.next, 1.0))
+    for visit in reached_from(*entry.next):
+        stage = model.stages[visit.stage]
+        leaving = 1 if stage.settings.join else items[visit]
+        if fan_out := stage.settings.fan_out:
+            leaving *= max(fan_out.mean, fan_out.crowd.mean if fan_out.crowd else 0)
+        if leaving > MAX_OBJECTS:
+            problem = (
+                f"the fan-outs and branches up to here make {leaving:,.0f} objects of one frame; "
+                f"the limit is {MAX_OBJECTS:,}. Lower a fan_out, or put a join between them."
+            )
+            raise scenario.document.error(
+                ("stages", stage.name, *["fan_out"] * bool(fan_out)), problem
+            )
+        for following in visit.next:
+            items[following] += leaving
 
 
 def _check_pool(scenario: Scenario, model: Model, producer: Visit) -> None:

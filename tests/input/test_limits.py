@@ -43,6 +43,7 @@ STATED = {
     "planning.scenario.inputs.MAX_FILE_BYTES": "A folder",
     "planning.scenario.ops_file.MAX_BATCH": "A batch",
     "planning.scenario.scenario_file.MAX_FAN_OUT": "Fan-out",
+    "planning.scenario.scenario_file.MAX_OBJECTS": "Stacked",
     "planning.scenario.scenario_file.MAX_REPLICATIONS": "Replications",
     "planning.scenario.scenario_file.MAX_SOURCES": "Sources",
     "planning.scenario.scenario_file.MAX_STAGES": "Stages",
