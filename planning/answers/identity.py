@@ -18,9 +18,11 @@ _SCALARS = {bool, int, float, range, str, type(None)}
 def build_on_disk() -> str:
     """The version and a digest of the source, which also tells an edited checkout apart."""
     digest = sha256()
-    for package in (backends, planning, profiling, scheduler):
+    for package in (topscv_sim, backends, planning, profiling, scheduler):
         folder = Path(str(package.__file__)).parent
-        files = {file.relative_to(folder).as_posix(): file for file in folder.rglob("[!.]*.py")}
+        # Once installed, the others are inside the first, and in a checkout they are beside it.
+        found = folder.glob("[!.]*.py" if package is topscv_sim else "**/[!.]*.py")
+        files = {file.relative_to(folder).as_posix(): file for file in found}
         for name, file in sorted(files.items()):
             digest.update(name.encode() + b"\0" + file.read_bytes().replace(b"\r\n", b"\n"))
     return f"{topscv_sim.__version__}+{digest.hexdigest()[:16]}"

@@ -131,11 +131,14 @@ def test_another_build_shares_nothing(simulated, monkeypatch):
     assert len(simulated) == len(entries()) == 6
 
 
-def test_the_build_follows_the_source_and_the_version_but_not_where_they_are(monkeypatch):
+@pytest.mark.parametrize(("package", "name"), [(identity.scheduler, "engine"), (ts, "_context")])
+def test_the_build_follows_the_source_and_the_version_but_not_where_they_are(
+    package, name, monkeypatch
+):
     original = identity.build_on_disk()
-    shutil.copytree(Path(identity.scheduler.__file__).parent, "scheduler")
-    monkeypatch.setattr(identity.scheduler, "__file__", "scheduler/__init__.py")
-    engine = Path("scheduler/engine.py")
+    shutil.copytree(Path(package.__file__).parent, "moved")
+    monkeypatch.setattr(package, "__file__", "moved/__init__.py")
+    engine = Path(f"moved/{name}.py")
     engine.write_bytes(engine.read_bytes().replace(b"\n", b"\r\n"))
     assert identity.build_on_disk() == original
     engine.write_bytes(engine.read_bytes() + b"EDITED = 1")
