@@ -103,3 +103,12 @@ def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path):
     link.symlink_to(target)
     write_atomically(link, lambda file: file.write(b"new"))
     assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+def test_control_characters_in_names_do_not_reach_a_csv_file(tmp_path):
+    dev = ts.Device("gcu3")
+    dev.stream(name="=\x1b[2J").work("sip", 1_000, name="bell\x07\x00\x9b")
+    dev.synchronize()
+    for file in dev.profile().save(tmp_path / "run.csv"):
+        assert not set(file.read_text("utf-8-sig")) & set("\x1b\x07\x00\x9b")
+    assert "bell\\x07\\x00\\x9b,work,,'=\\x1b[2J" in (tmp_path / "run.csv").read_text("utf-8-sig")
