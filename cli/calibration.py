@@ -82,9 +82,9 @@ def _picture(plot: Path | None, out: Path | None) -> Path | None:
 
 
 def _report(result: "Calibration", out: Path | None, picture: Path | None, as_json: bool) -> None:
-    from topscv_sim.profiling.writing import write_atomically
+    from topscv_sim.profiling.writing import all_or_none, write_atomically
 
-    with printed_after(result, as_json):
+    with printed_after(result, as_json), all_or_none(result._inputs):
         if out is not None:
             result.write_profile(out)
         if picture is not None:

@@ -89,7 +89,8 @@ def capacity(
     per_card = answer["capacity"] * (1 if whole else axis.scenario.file.sources[axis.source].count)
     answer["fleet"] = fleet and size_fleet(float(fleet), per_card, margin, spare, whole=whole)
     focus = Focus.of(trial, runner.simulator, FRESH_SEEDS) if trial else None
-    return CapacityResult(answer, RunResult(answer["at_capacity"], focus) if focus else None)
+    at_capacity = RunResult(answer["at_capacity"], focus) if focus else None
+    return CapacityResult(answer, at_capacity, axis.scenario.files)
 
 
 def sweep(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from topscv_sim._errors import ArgumentError, ArgumentTypeError
 from topscv_sim.profiling.chrome_trace import write_trace
 from topscv_sim.profiling.spreadsheet import write_csv
-from topscv_sim.profiling.writing import write_atomically
+from topscv_sim.profiling.writing import all_or_none, write_atomically
 
 if TYPE_CHECKING:
     from topscv_sim.profiling.profile import Profile
@@ -20,7 +20,7 @@ _Files = dict[Path, Callable[[BinaryIO], object]]
 
 
 def save(profile: Profile, path: str | os.PathLike[str]) -> list[Path]:
-    """Write the files that `path` stands for, each whole or not at all, and list them."""
+    """Write the files that `path` stands for, all of them or none, and list them."""
     try:
         path = Path(path)
     except TypeError:
@@ -32,8 +32,9 @@ def save(profile: Profile, path: str | os.PathLike[str]) -> list[Path]:
             f"the name must end in one of {', '.join(_FORMATS)}"
         )
     files = files_of(profile, path)
-    for file, write in files.items():
-        write_atomically(file, write)
+    with all_or_none():
+        for file, write in files.items():
+            write_atomically(file, write)
     return list(files)
 
 

@@ -50,7 +50,9 @@ def compare(before: Comparable, after: Comparable) -> Comparison:
     with checks.blaming("compare"):
         if isinstance(before, Profile) and isinstance(after, Profile):
             return Comparison(_of_profiles(before, after))
-        return Comparison(_of_runs(_run(before, "before"), _run(after, "after")))
+        paths = [Path(side) for side in (before, after) if isinstance(side, str | os.PathLike)]
+        inputs = [*paths, *(path / "result.json" for path in paths)]
+        return Comparison(_of_runs(_run(before, "before"), _run(after, "after")), inputs)
 
 
 def _run(source: object, which: str) -> SavedRun:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
 from functools import cached_property, partial
 from html import escape
@@ -17,7 +17,7 @@ from topscv_sim.backends import checks
 from topscv_sim.planning.answers import other_loads, wording
 from topscv_sim.planning.answers.focus import Focus
 from topscv_sim.planning.answers.summary import METRICS, Json, missed
-from topscv_sim.profiling.writing import write_atomically
+from topscv_sim.profiling.writing import all_or_none, write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,8 +32,10 @@ R = TypeVar("R")
 class Result(Mapping[str, Any]):
     """An answer: index it by the keys that `--json` prints, or print it for the words."""
 
-    def __init__(self, data: Json) -> None:
+    def __init__(self, data: Json, inputs: Iterable[Path] = ()) -> None:
+        """`inputs` are the files that it was made from, which saving it must not replace."""
         self._data = data
+        self._inputs = [path.absolute() for path in inputs]
 
     def __getitem__(self, key: str) -> Any:
         return self._data[key]
@@ -60,19 +62,22 @@ class Result(Mapping[str, Any]):
         }
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write `result.json`, the tables as CSV, its pictures and any report. Returns them."""
+        """Write `result.json`, the tables as CSV, its pictures and any report. Returns them.
+
+        If one cannot be written, or would replace an input, none is.
+        """
         from topscv_sim.profiling.spreadsheet import write_csv
 
         if not isinstance(folder, str | os.PathLike):
             raise ArgumentTypeError(f"save: takes the path of a folder, not {checks.brief(folder)}")
         files = [Path(folder, "result.json")]
-        write_atomically(
-            files[0], lambda file: file.write(json.dumps(self._data, indent=2).encode())
-        )
-        for name, table in self.tables().items():
-            files.append(Path(folder, f"{name}.csv"))
-            write_atomically(files[-1], partial(write_csv, table))
-        return files + self._save_pictures(Path(folder))
+        text = json.dumps(self._data, indent=2)
+        with all_or_none(self._inputs):
+            write_atomically(files[0], lambda file: file.write(text.encode()))
+            for name, table in self.tables().items():
+                files.append(Path(folder, f"{name}.csv"))
+                write_atomically(files[-1], partial(write_csv, table))
+            return files + self._save_pictures(Path(folder))
 
     def _rows(self) -> dict[str, list[Json]]:
         raise NotImplementedError
@@ -85,7 +90,7 @@ class RunResult(Result):
     """One study of a scenario. Its tables are engines, stages, sources, goals and costs."""
 
     def __init__(self, data: Json, focus: Focus, scenario: Scenario | None = None) -> None:
-        super().__init__(data)
+        super().__init__(data, scenario.files if scenario else ())
         self._focus, self._scenario = focus, scenario
 
     def __repr__(self) -> str:
@@ -145,8 +150,10 @@ class RunResult(Result):
 class CapacityResult(Result):
     """A capacity search. Its tables are points, bounds, sensitivity and costs."""
 
-    def __init__(self, data: Json, at_capacity: RunResult | None) -> None:
-        super().__init__(data)
+    def __init__(
+        self, data: Json, at_capacity: RunResult | None, inputs: Iterable[Path] = ()
+    ) -> None:
+        super().__init__(data, inputs)
         self._at_capacity = at_capacity
 
     def __repr__(self) -> str:
@@ -174,7 +181,7 @@ class SweepResult(Result):
     def __init__(
         self, data: Json, scenario: Scenario | None = None, simulator: str | None = None
     ) -> None:
-        super().__init__(data)
+        super().__init__(data, scenario.files if scenario else ())
         self._scenario, self._simulator = scenario, simulator
 
     def __repr__(self) -> str:

@@ -1,7 +1,8 @@
 """Fits values of a scenario to end-to-end measurements, with the simulator in the loop."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import numpy as np
 
@@ -98,7 +99,8 @@ def fit(
             "unused_columns": measured.unused_columns,
             "rows": rows,
             "check": checked,
-        }
+        },
+        [*opened.files, *(Path(t) for t in (table, check) if isinstance(t, str | os.PathLike))],
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,10 +30,6 @@ class Calibration(Result):
 
     `calibration["profile"]` is a profile that `Device` takes.
     """
-
-    def __init__(self, data: Json, inputs: Sequence[Path] = ()) -> None:
-        super().__init__(data)
-        self._inputs = inputs
 
     def __repr__(self) -> str:
         return wording.calibration_text(self._data)

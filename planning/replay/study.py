@@ -72,7 +72,8 @@ class ReplayResult(Result):
             **self._counts(),
             "what_if": self._ask(unchanged) if what_if else None,
         }
-        super().__init__(data | {"cautions": wording.cautions(data, trace, SAVED_CALLS)})
+        cautions = wording.cautions(data, trace, SAVED_CALLS)
+        super().__init__(data | {"cautions": cautions}, [Path(name)])
 
     def __repr__(self) -> str:
         return wording.replay_text(self._data)

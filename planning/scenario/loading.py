@@ -21,12 +21,16 @@ ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Scenario:
-    """Paths in it are relative to `folder`. Its variants share `read`, so files are read once."""
+    """Paths in it are relative to `folder`. Its variants share `read`, so files are read once.
+
+    They share `files` too, which are itself and those that it has named.
+    """
 
     document: Document
     folder: Path
     stem: str
     read: dict[object, Any] = field(default_factory=dict)
+    files: set[Path] = field(default_factory=set)
 
     @classmethod
     def open(cls, source: ScenarioSource, settings: Mapping[str, object] | None) -> "Scenario":
@@ -35,7 +39,7 @@ class Scenario:
             scenario = cls(document, Path(), "scenario")
         elif isinstance(source, str | os.PathLike):
             path = Path(source)
-            scenario = cls(read_document(path, ScenarioError), path.parent, path.stem)
+            scenario = cls(read_document(path, ScenarioError), path.parent, path.stem, files={path})
         else:
             raise ArgumentTypeError(f"a scenario is a path or a dict, not {brief(source)}")
         if not isinstance(settings, Mapping | None):
@@ -52,7 +56,9 @@ class Scenario:
         # pathlib's own raise on an unknown user, and on too long a name.
         path = self.folder / os.path.expanduser(name)  # noqa: PTH111
         slashed = self.folder / os.path.expanduser(name.replace("\\", "/"))  # noqa: PTH111
-        return path if os.path.exists(path) or not os.path.exists(slashed) else slashed  # noqa: PTH110
+        path = path if os.path.exists(path) or not os.path.exists(slashed) else slashed  # noqa: PTH110
+        self.files.add(path)
+        return path
 
     @cached_property
     def file(self) -> ScenarioFile:

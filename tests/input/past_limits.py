@@ -97,7 +97,10 @@ CASES = {
     "batch": (setting("stages.a.batch.max", 10**9), "4096"),
     "fan-out": (setting("stages.a.fan_out", 10**9), "500"),
     "fan-outs in a row": (run(fan_outs(5)), "limit is 250,000"),
-    "fan-outs that overload": (run(fan_outs(3).replace("time: 0", "time: 1ms")), "limit is 250,000"),
+    "fan-outs that overload": (
+        run(fan_outs(3).replace("time: 0", "time: 1ms")),
+        "limit is 250,000",
+    ),
     "replications": (setting("run.replications", 10**9), "1000"),
     "duration": (setting("run.duration", "1000h"), "longer than the limit"),
     "frames": (
