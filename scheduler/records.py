@@ -77,8 +77,10 @@ class _Table:
     __slots__ = ("dtype", "label_fields", "labels", "pack", "rows")
 
     def __init__(
-        self, labels: tuple[str, ...], ids: tuple[str, ...], times: tuple[str, ...]
+        self, labels: tuple[str, ...], ids: tuple[str, ...], times: tuple[str, ...], wide: bool
     ) -> None:
+        if wide:
+            ids, times = (), (*ids, *times)
         self.label_fields = labels
         self.labels = _Labels()
         self.rows = bytearray()
@@ -135,20 +137,23 @@ class Recorder:
 
     __slots__ = ("commands", "memory", "packets", "spans", "start_ns")
 
-    def __init__(self) -> None:
+    def __init__(self, *, wide: bool = False) -> None:
+        """Unless it is `wide`, it has room for 2**31 commands: days of SimPy's work."""
         self.start_ns = 0
         self.commands = _Table(
             ("kind", "name", "stream", "thread", "status", "op", "candidate", "engine"),
             ("order", "link"),
             ("submit_ns", "enter_ns", "start_ns", "end_ns"),
+            wide,
         )
         self.packets = _Table(
             ("name", "kind", "engine", "unit_ids", "standing", "waste"),
             ("order",),
             ("ready_ns", "start_ns", "end_ns"),
+            wide,
         )
-        self.spans = _Table(SpanLabel._fields, ("link",), ("start_ns", "end_ns"))
-        self.memory = _Table((), (), ("end_ns", "live_bytes"))
+        self.spans = _Table(SpanLabel._fields, ("link",), ("start_ns", "end_ns"), wide)
+        self.memory = _Table((), (), ("end_ns", "live_bytes"), wide)
 
     def forget(self, before_ns: int) -> None:
         """Drop what ended earlier, so that a late window of a long run takes little memory."""

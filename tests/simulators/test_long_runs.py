@@ -6,6 +6,8 @@ import topscv_sim as ts
 from support.comparing import simulators, tables_of, unequal_fields
 from support.scenarios import scenario, work
 from topscv_sim.planning.simulation import frame_log
+from topscv_sim.planning.simulation.compiled import simulator as compiled
+from topscv_sim.planning.simulation.compiled.laying_out import laid_out
 from topscv_sim.planning.simulation.reference import simulator as reference
 from topscv_sim.planning.simulation.replication import replicate
 
@@ -75,3 +77,17 @@ def test_both_simulators_give_the_same_bins(monkeypatch):
     first, second = (replicate(tables_of(plan(25, 1)), 0, False, each) for each in simulators())
     assert first.bin_frames.sum() > frame_log.FRAMES_AT_ONCE
     assert not unequal_fields(first, second)
+
+
+def test_a_window_late_in_a_run_of_billions_of_tasks(monkeypatch):
+    def as_if_late(*arguments):
+        sim = laid_out(*arguments)
+        sim.rows["control"]["orders"] = sim.rows["control"]["tasks"] = 2**32
+        return sim
+
+    result = ts.run(plan(2, 1))
+    early = result.profile(0, 10**8).tasks
+    monkeypatch.setattr(compiled, "laid_out", as_if_late)
+    late = result.profile(0, 10**8).tasks
+    assert list(late["task"] - 2**32) == list(early["task"]) != []
+    assert list(late["end_ns"]) == list(early["end_ns"])

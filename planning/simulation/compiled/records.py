@@ -27,7 +27,7 @@ class Reader:
         self._tables, self._names, self._start_ns = tables, tables.labels, start_ns
         self._engines = list(tables.labels.engines)
         self._cameras = [(n, k) for n, s in enumerate(tables.sources) for k in range(s.count)]
-        self._recorder = Recorder()
+        self._recorder = Recorder(wide=True)
         self._units = 0
         self._trail: list[Hop] = []
         self._tasks: defaultdict[int, list[int]] = defaultdict(list)
@@ -87,7 +87,7 @@ class Reader:
         return records, journal_of(tables, start_ns, self._frames, depths + self._depths)
 
     def _under_way(self, sim: Storage) -> Recorder:
-        recorder = Recorder()
+        recorder = Recorder(wide=True)
         for worker, stream in enumerate(sim.rows["streams"]):
             if not stream["busy"]:
                 continue
