@@ -25,7 +25,7 @@ _BYTES = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12} | {
 }
 _BYTES_A_SECOND = {f"{unit}/s": size for unit, size in _BYTES.items()}
 _A_SECOND: dict[str, Fraction | int] = {
-    **dict.fromkeys(("/s", "fps", "Hz"), 1),
+    **dict.fromkeys(("/s", "/sec", "fps", "Hz"), 1),
     "/ms": 1000,
     "/min": Fraction(1, 60),
     "/h": Fraction(1, 3600),

@@ -67,6 +67,7 @@ SAME = {
     "star": typed("1920x1080", "1920*1080"),
     "1080p": typed("1920x1080", "1080p"),
     "fps": typed("29.97/s", "29.97 fps"),
+    "per sec": typed("29.97/s", "29.97/sec"),
     "quoted": typed("count: 20", "count: '20'"),
     "with a point": typed("count: 20", "count: 20.0").replace("1000", "1e3"),
     "a leading zero": typed("count: 20", "count: 020"),
