@@ -37,10 +37,8 @@ def put(name, text):
 
 def main(asked):
     known = [name for _, name, _ in BLOCK.findall(PAGE.read_text(encoding="utf-8"))]
-    known.remove("machine")
     if unknown := [name for name in asked if name not in known]:
         raise SystemExit(f"there is no benchmark {unknown[0]!r}; choose from {', '.join(known)}")
-    put("machine", machine())
     missed = False
     for name in asked or known:
         command, env = [sys.executable, HERE / f"{name}.py"], os.environ | OPENCV4.get(name, {})
@@ -48,7 +46,7 @@ def main(asked):
         print(f"## {name}\n\n{done.stdout}", flush=True)
         if done.returncode not in (0, 1) or not done.stdout or "Traceback" in done.stderr:
             raise SystemExit(f"{name} failed:\n{done.stderr}")
-        put(name, done.stdout)
+        put(name, f"{done.stdout}\n{machine()}")
         missed |= bool(done.returncode)
     return int(missed)
 
