@@ -8,7 +8,7 @@ import pytest
 import topscv_sim as ts
 from support.comparing import compare, simulators, tables_of, unequal_fields
 from support.one_stage import scenario as one_stage
-from support.scenarios import DEVICE, JPEG, scenario, stage, steady, work
+from support.scenarios import DEVICE, JPEG, frames, scenario, stage, steady, work
 from support.shared import ROOT
 from topscv_sim.planning.simulation import replication
 from topscv_sim.planning.simulation.reference import lines, queues, workers
@@ -97,7 +97,7 @@ def test_a_whole_batch_of_images_and_crowds_of_objects_fit_in_one_step():
 )
 def test_numbers_past_64_bits(extreme):
     device = DEVICE | {"memory": None}
-    on_both(tables_of(scenario(steady(100), {"a": stage(1) | extreme}, device=device)))
+    on_both(tables_of(scenario(frames(9), {"a": stage(1) | extreme}, device=device)))
 
 
 def test_a_second_card_is_more_rows():
