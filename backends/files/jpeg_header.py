@@ -39,6 +39,9 @@ _SUBSAMPLINGS: dict[tuple[float, float], str] = {
 # codes: they come from damage in a scan, and the decoder may recover at the next restart.
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")
 _EXIF_PREFIX = b"Exif\0\0"
+_TRUNCATED = "the JPEG is truncated: it has no end-of-image marker"
+# libjpeg reads up to 8 bytes past the last that it needs, and a scan may end in the padding's byte.
+_READ_AHEAD_BYTES = 16
 
 
 class _Segment(NamedTuple):
@@ -68,12 +71,13 @@ class Jpeg:
 
 def read_jpeg(data: bytes) -> Jpeg:
     """Describe a file that starts with `SIGNATURE`, or raise `DecodeError`."""
-    segments = _segments_before_scan(data)
+    every_segment = list(_segments(data))
+    segments = _before_scan(every_segment)
     frames = [s for s in segments if s.marker in _CODINGS]
     if len(frames) != 1:
         raise DecodeError(f"the JPEG is corrupt: it has {len(frames)} frame headers, not 1")
     width, height, components = _read_frame(frames[0].body)
-    return Jpeg(
+    jpeg = Jpeg(
         width=width,
         height=height,
         coding=_CODINGS[frames[0].marker],
@@ -81,26 +85,50 @@ def read_jpeg(data: bytes) -> Jpeg:
         components=components,
         exif_blocks=tuple(_tagged(segments, _APP1, _EXIF_PREFIX)),
     )
+    if every_segment[-1].marker != _EOI and not _is_whole(jpeg, every_segment[len(segments)], data):
+        raise DecodeError(_TRUNCATED)
+    return jpeg
 
 
 def _segments(data: bytes) -> Iterator[_Segment]:
-    """Walk to the end-of-image marker, stepping over each body since it may hold a thumbnail."""
+    """Walk to the end-of-image marker, if any. Bodies are stepped over: one may be a thumbnail."""
     view, position, scanned = memoryview(data), 2, False
     while found := _MARKER.search(data, position):
         start = found.end()
         marker = data[start - 1]
         if marker == _EOI:
+            yield _Segment(marker, view[:0])
             return
         position = start + max(2, int.from_bytes(view[start : start + 2]))
         if scanned and position > len(data) and data.endswith(b"\xff\xd9"):
             raise DecodeError(f"the JPEG is corrupt: it has a stray marker at byte {found.start()}")
         scanned |= marker == _SOS
         yield _Segment(marker, view[start + 2 : position])
-    raise DecodeError("the JPEG is truncated: it has no end-of-image marker")
+    if not scanned:
+        raise DecodeError(_TRUNCATED)
 
 
-def _segments_before_scan(data: bytes) -> list[_Segment]:
-    segments = list(_segments(data))
+def _is_whole(jpeg: Jpeg, scan: _Segment, data: bytes) -> bool:
+    """Whether a file with no end marker holds all of its picture, as a camera's padded frame does.
+
+    Only decoding tells, here at an eighth of the size. The padding is taken off first, since
+    libjpeg would make up the rest of a truncated picture from it.
+    """
+    from PIL import Image
+
+    if jpeg.coding != "baseline" or scan.body[:1] != bytes([len(jpeg.components)]):
+        return False  # More scans might have followed.
+    unpadded = data[: len(data.rstrip(data[-1:])) + _READ_AHEAD_BYTES]
+    mode = "CMYK" if jpeg.subsampling == "cmyk" else "L"
+    size = (-(-jpeg.width // 8), -(-jpeg.height // 8))
+    try:
+        Image.frombytes(mode, size, unpadded, "jpeg", mode, "", 8, 0)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _before_scan(segments: list[_Segment]) -> list[_Segment]:
     for index, (marker, _) in enumerate(segments):
         if marker in _REFUSED:
             raise DecodeError(f"{_REFUSED[marker]} JPEG is not supported")

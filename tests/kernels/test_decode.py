@@ -180,6 +180,24 @@ def test_odd_files_equal_opencv(name):
     assert_equals_opencv(ODD_FILES[name])
 
 
+@pytest.mark.parametrize("padding", [bytes(8), bytes(4096), b" " * 64, bytes(range(200))], ids=len)
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_a_padded_jpeg_with_no_end_marker_gives_the_whole_files_pixels(mode, padding):
+    whole = saved(noise(mode, 67, 45), "JPEG")
+    padded = whole[:-2] + padding
+    assert_equals_opencv(padded)
+    pixels, expected = (decode(data, read_header(data), gray=False) for data in (padded, whole))
+    assert np.array_equal(pixels, expected)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_padding_does_not_hide_a_cut(progressive):
+    whole = saved(noise("RGB", 67, 45), "JPEG", progressive=progressive)
+    for length in range(3, len(whole) - 20, 37):
+        with pytest.raises(DecodeError, match="the JPEG is (truncated|corrupt)"):
+            read_header(whole[:length] + bytes(8192))
+
+
 def test_arithmetic_scan_may_cross_pillows_64_kb_reads():
     data = image_path("libjpeg-turbo/testimgari.jpg").read_bytes()
     assert_equals_opencv(data[:2] + segment(0xFE, bytes(63_000)) + data[2:])
