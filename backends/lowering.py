@@ -114,7 +114,8 @@ def _packet(
     duration_ns = cost.duration_ns(workload, units)
     if duration_ns > MAX_DURATION_NS:
         raise NoCostError(f"costs.{engine}.{name} comes to over {MAX_DURATION_NS:,} ns")
-    standing, caution = cost.standing_for(workload, units), cost.caution_for(workload)
+    standing = "assumed" if problem.caution else cost.standing_for(workload, units)
+    caution = problem.caution or cost.caution_for(workload)
     return PlannedPacket(
         name, kind, engine, units, duration_ns, cost.jitter, standing, cost.source, caution
     )

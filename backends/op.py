@@ -20,6 +20,8 @@ class Problem:
     `cost` is the caller's own, and replaces the profile's.
     `strided_inputs` and `strided_outputs` are those that lie in memory with gaps or out of order.
     `arguments` are the caller's own, kept only for code from outside the package.
+    `runs_as` is another op, whose engines and costs stand in for those of the op that was called.
+    `caution` says how the call differs from what its cost is for, which makes that cost assumed.
     """
 
     input: Spec
@@ -33,6 +35,8 @@ class Problem:
     strided_inputs: tuple[Spec, ...] = ()
     strided_outputs: tuple[Spec, ...] = ()
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    runs_as: "Op | None" = None
+    caution: str | None = None
 
     @property
     def inputs(self) -> tuple[Spec, ...]:
@@ -136,6 +140,8 @@ class Op:
     """`define` takes the specs of its `inputs` and then the caller's arguments, and checks them.
 
     An op with no kernel has times but no pixels. With `variants` None, any name is a variant.
+    Code from outside the package may not know the `optional` arguments, so it gets them only
+    where they differ from their defaults.
     """
 
     name: str
@@ -147,3 +153,4 @@ class Op:
     remedy: Callable[[Problem], Remedy | None] = lambda _problem: None
     inputs: int = 1
     refuse_in_graph: Callable[[Problem], str | None] = lambda _problem: None
+    optional: tuple[str, ...] = ()

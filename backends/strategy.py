@@ -25,6 +25,7 @@ def select(
     op: Op, problem: Problem, hardware: Hardware, backend: str | None, sip_limit: int | None
 ) -> Executable:
     """`backend` is an engine's name or kind. Without it, the best candidate that is able wins."""
+    op = problem.runs_as or op
     op = hardware.added_ops.get(op.name, op)
     _check_dtype(op, problem, hardware)
     chosen = _best(op, problem, hardware, backend, sip_limit)

@@ -47,7 +47,14 @@ def keeping_arguments(op: Op) -> Op:
 
     @wraps(op.define)
     def define(*inputs: Spec, **arguments: Any) -> Problem:
-        return replace(op.define(*inputs, **arguments), arguments=defaults | arguments)
+        problem = op.define(*inputs, **arguments)
+        if problem.runs_as:  # Its arguments are the other op's.
+            return problem
+        kept = defaults | arguments
+        for name in op.optional:
+            if kept[name] == defaults[name]:
+                del kept[name]
+        return replace(problem, arguments=kept)
 
     return replace(op, define=define)
 
