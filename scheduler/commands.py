@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from traceback import format_tb
 from typing import TYPE_CHECKING, Protocol
@@ -13,13 +13,8 @@ from topscv_sim.scheduler.engine import Engine
 from topscv_sim.scheduler.records import NONE
 
 if TYPE_CHECKING:
+    from topscv_sim.scheduler.ordering import Frontier
     from topscv_sim.scheduler.stream import Stream
-
-Frontier = Mapping[int, int]
-"""A vector clock: for each stream's index, the `order` of its latest command that comes before.
-
-Frontiers are shared and never changed, so a command's costs nothing until streams meet.
-"""
 
 
 @dataclass(slots=True)

@@ -1,12 +1,13 @@
 """The scheduler: the calls that a host thread can make, and what each costs it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import reduce
 from itertools import count
 from typing import NamedTuple
 
 from topscv_sim.scheduler import ordering
 from topscv_sim.scheduler.clock import Clock
-from topscv_sim.scheduler.commands import Command, Frontier, Task, Wait
+from topscv_sim.scheduler.commands import Command, Task, Wait
 from topscv_sim.scheduler.engine import Engine
 from topscv_sim.scheduler.host import Host, Thread
 from topscv_sim.scheduler.memory import Block, Memory
@@ -55,6 +56,10 @@ class Scheduler:
         )
         self.streams: dict[str, Stream] = {}
         self._partners: dict[Stream, list[Stream]] = {}
+        self._unsettled: set[Stream] = set()
+        """The streams that a wait for the whole device has to look at."""
+        self._settled = ordering.NOTHING
+        """All the work of the other streams, which has ended well."""
         self.default_stream = self.add_stream("default")
 
     def add_stream(
@@ -145,20 +150,23 @@ class Scheduler:
         if self.recorder:
             last = max(commands, key=lambda command: command.end_ns, default=None)
             host.note("blocked", reason, start_ns, why, last)
-            thread.frontier = _past(commands, thread.frontier)
+            thread.frontier = reduce(ordering.after, commands, thread.frontier)
 
     def drain(self, reason: str) -> None:
         """Wait for all that has been submitted, as a free does. Faults stay where they are."""
-        self.await_commands(_last_commands(self.streams.values()), reason, "free")
+        self._await_device(self._last_commands(), reason, "free")
 
     def synchronize(self, stream: Stream | None) -> None:
         """Wait for a stream, or for the whole device, and raise the first fault among them.
 
         A fault that was raised before this call began is not raised again.
         """
-        commands = _last_commands(self.streams.values() if stream is None else [stream])
+        commands = self._last_commands() if stream is None else [*filter(None, [stream.last])]
         unraised = [c for c in commands if c.fault is None or c.fault is c.stream.fault]
-        self.await_commands(commands, "the device" if stream is None else str(stream))
+        if stream is None:
+            self._await_device(commands, "the device", "sync")
+        else:
+            self.await_commands(commands, str(stream))
         _raise_first_fault(unraised)
 
     def finish(self, command: Command, reason: str | None = None) -> None:
@@ -186,6 +194,7 @@ class Scheduler:
         writes: Sequence[Block],
     ) -> tuple[Command, ...]:
         """Give `command` its place, after any waits that it implies. Returns all of them."""
+        self._unsettled.add(stream)
         if thread.frontier is not stream.absorbed:
             stream.absorbed = thread.frontier
             stream.frontier = ordering.merged(stream.frontier, thread.frontier)
@@ -209,6 +218,21 @@ class Scheduler:
             block.note_write(command)
         return commands
 
+    def _last_commands(self) -> list[Command]:
+        streams = sorted(self._unsettled, key=lambda stream: stream.index)
+        return [stream.recent[-1] for stream in streams]
+
+    def _await_device(self, commands: Sequence[Command], reason: str, why: str) -> None:
+        """Settles the streams that are done, so that the next wait need not go through them all."""
+        thread, settled = self.host.caller(), self._settled
+        self.await_commands(commands, reason, why)
+        thread.frontier = ordering.merged(thread.frontier, settled)
+        # The record of a wait names the command that ended last, so that one's stream stays.
+        for command in sorted(commands, key=lambda command: -command.end_ns)[1:]:
+            if command is command.stream.last and command.fault is None:
+                self._unsettled.discard(command.stream)
+                self._settled = ordering.after(self._settled, command)
+
     def _await_room(self, oldest: Command) -> None:
         start_ns, reason = self.clock.now_ns, f"room in {oldest.stream}"
         self.host.wait_for(oldest, reason)
@@ -219,10 +243,6 @@ class Scheduler:
         return [last for last in lasts if last and not ordering.covers(stream.frontier, last)]
 
 
-def _last_commands(streams: Iterable[Stream]) -> list[Command]:
-    return [stream.recent[-1] for stream in streams if stream.recent]
-
-
 def _raise_first_fault(commands: Sequence[Command]) -> None:
     """The streams that were skipping work because of it go back to work."""
     fault = next((command.fault for command in commands if command.fault), None)
@@ -231,11 +251,3 @@ def _raise_first_fault(commands: Sequence[Command]) -> None:
             if command.stream.fault is fault:
                 command.stream.fault = None
         raise fault.error()
-
-
-def _past(commands: Sequence[Command], frontier: Frontier) -> Frontier:
-    """`frontier` after waiting for one command, or for every stream's last."""
-    if len(commands) == 1:
-        return ordering.after(frontier, commands[0])
-    # The streams' last commands cover all that their own frontiers could add.
-    return ordering.merged(frontier, {c.stream.index: c.order for c in commands})

@@ -6,9 +6,10 @@ from typing import Generic, TypeVar
 from topscv_sim._errors import QueueEmptyError, QueueFullError
 from topscv_sim.scheduler import ordering
 from topscv_sim.scheduler.clock import UNKNOWN, Clock
-from topscv_sim.scheduler.commands import Command, Frontier
+from topscv_sim.scheduler.commands import Command
 from topscv_sim.scheduler.host import Host, Thread
 from topscv_sim.scheduler.naming import mention
+from topscv_sim.scheduler.ordering import Frontier
 
 T = TypeVar("T")
 

@@ -10,9 +10,10 @@ from greenlet import getcurrent, greenlet
 from topscv_sim._errors import DeadlockError, StateError
 from topscv_sim.scheduler import ordering
 from topscv_sim.scheduler.clock import UNKNOWN, Clock
-from topscv_sim.scheduler.commands import Command, Frontier
+from topscv_sim.scheduler.commands import Command
 from topscv_sim.scheduler.engine import Engine, Units
 from topscv_sim.scheduler.naming import mention
+from topscv_sim.scheduler.ordering import Frontier
 from topscv_sim.scheduler.records import NONE, Recorder
 
 MAX_POLLS_AN_INSTANT = 1_000_000
@@ -55,7 +56,7 @@ class Host:
         orders: Iterator[int],
     ) -> None:
         self.runnable: list[tuple[int, Thread]] = []
-        self.main = self.current = Thread(self, 0, "main", {})
+        self.main = self.current = Thread(self, 0, "main", ordering.NOTHING)
         self.threads = {"main": self.main}
         self.unreported: dict[Thread, Exception] = {}
         """Threads that ended with an error which nobody has seen yet."""
@@ -117,7 +118,7 @@ class Host:
         self.unreported.pop(thread, None)
 
     def run_callback(self, callback: Command, function: Callable[[], object]) -> None:
-        self.current = Thread(self, -1, callback.name, ordering.after({}, callback))
+        self.current = Thread(self, -1, callback.name, ordering.after(ordering.NOTHING, callback))
         self.current.callback = callback
         try:
             function()

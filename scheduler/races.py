@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from topscv_sim.scheduler import ordering
-from topscv_sim.scheduler.commands import Frontier
 from topscv_sim.scheduler.memory import Block
+from topscv_sim.scheduler.ordering import Frontier
 from topscv_sim.scheduler.stream import Stream
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from topscv_sim.scheduler.clock import UNKNOWN, Clock
-from topscv_sim.scheduler.commands import Callback, Command, Fault, Frontier, Packet, Task, Wait
+from topscv_sim.scheduler.commands import Callback, Command, Fault, Packet, Task, Wait
 from topscv_sim.scheduler.engine import Units
 from topscv_sim.scheduler.host import Host
 from topscv_sim.scheduler.naming import mention
+from topscv_sim.scheduler.ordering import NOTHING
 from topscv_sim.scheduler.records import NONE, NOT_YET, Recorder
 
 
@@ -41,9 +42,9 @@ class Stream:
         """The commands that have not ended. Each holds the stream up until it has entered."""
         self.recent: deque[Command] = deque(maxlen=runtime.queue_depth or 1)
         """The latest commands submitted, ended or not: as many as the queue holds."""
-        self.frontier: Frontier = {}
+        self.frontier = NOTHING
         """What comes before the next command, on other streams."""
-        self.absorbed: Frontier = self.frontier
+        self.absorbed = self.frontier
         """The host thread's frontier that was last merged into ours."""
         self.fault: Fault | None = None
         """While this is set, the stream skips its work."""

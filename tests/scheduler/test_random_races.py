@@ -56,7 +56,7 @@ class Player:
         overheads = {name: self.rng.choice((0, 7)) for name in ("api_call", "delivery", "sync")}
         self.dev = dev = toy(pixels=False, queue_depth=self.rng.choice((2, 100)), **overheads)
         others = [(n, self.rng.random() < 0.2) for n in range(self.rng.randint(1, 3))]
-        self.streams = [dev.default_stream] + [dev.stream(blocking=b) for _, b in others]
+        self.streams = [dev.default_stream] + [self.far_stream(b) for _, b in others]
         self.blocking = [s for s, (_, b) in zip(self.streams[1:], others, strict=True) if b]
         self.images = [dev.empty_image((4, 4), "gray") for _ in range(self.rng.randint(2, 6))]
         self.events = [dev.event() for _ in range(2)]
@@ -64,6 +64,12 @@ class Player:
         self.graph, self.last, self.records, self.uses = Graph(), {}, {}, []
         self.forks_left = 3
         self.outcomes = Counter()
+
+    def far_stream(self, blocking):
+        """After some idle ones, so that the streams lie in unlike parts of a frontier's tree."""
+        for _ in range(self.rng.choice((0, 0, 0, 7, 20, 130))):
+            self.dev.stream()
+        return self.dev.stream(blocking=blocking)
 
     def play(self, here):
         """`here` is the node of all that this thread has seen. Gives it as it is at the end."""
