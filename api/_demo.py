@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from topscv_sim._samples import sample_files
 from topscv_sim._stream import Stream
 from topscv_sim.backends.files.image_files import image_files
 from topscv_sim.backends.hardware.loader import ProfileSource
-from topscv_sim.profiling.writing import write_atomically
+from topscv_sim.profiling.writing import FileSet, all_or_none
 
 _WORKERS = 3
 _SIDE = 640
@@ -50,20 +51,21 @@ def demo(
     except TypeError:
         raise ArgumentTypeError("demo: takes a list of paths, and the path of a folder") from None
     dev = Device(device)
-    jobs = _jobs([file for path in paths for file in _files(path)], folder)
+    inputs = [file for path in paths for file in _files(path)]
+    jobs = _jobs(inputs, folder)
     for job in jobs:
         dev.explain(cv.decode, job.source)  # Refuses most bad files before anything is written.
 
     waiting = iter(jobs)
-    workers = [
-        dev.thread(_work, dev, number, waiting, name=f"worker {number}")
-        for number in range(1, min(_WORKERS, len(jobs)) + 1)
-    ]
-    results = {result["file"]: result for worker in workers for result in worker.join()}
-    dev.synchronize()
-
-    profile = dev.profile()
-    reports = [file for name in _REPORTS for file in profile.save(folder / name)]
+    with all_or_none(inputs) as files:
+        workers = [
+            dev.thread(_work, dev, number, waiting, files, name=f"worker {number}")
+            for number in range(1, min(_WORKERS, len(jobs)) + 1)
+        ]
+        results = {result["file"]: result for worker in workers for result in worker.join()}
+        dev.synchronize()
+        profile = dev.profile()
+        reports = [file for name in _REPORTS for file in profile.save(folder / name)]
     return {
         "device": dev.name,
         "span_ns": profile.now_ns,
@@ -74,18 +76,18 @@ def demo(
     }
 
 
-def _work(dev: Device, number: int, jobs: Iterator[_Job]) -> list[dict[str, Any]]:
+def _work(dev: Device, number: int, jobs: Iterator[_Job], files: FileSet) -> list[dict[str, Any]]:
     main, side = dev.stream(name=f"photo {number}"), dev.stream(name=f"warp {number}")
     results = []
     for job in jobs:
         try:
-            results.append(_process(dev, job, main, side))
+            results.append(_process(dev, job, main, side, files))
         except FaultError as fault:
             raise DecodeError(f"decode: {fault.__cause__}") from fault
     return results
 
 
-def _process(dev: Device, job: _Job, main: Stream, side: Stream) -> dict[str, Any]:
+def _process(dev: Device, job: _Job, main: Stream, side: Stream, files: FileSet) -> dict[str, Any]:
     photo = cv.decode(job.source, stream=main)
     boxed = cv.letterbox(photo, (_SIDE, _SIDE), value=0)
 
@@ -101,7 +103,7 @@ def _process(dev: Device, job: _Job, main: Stream, side: Stream) -> dict[str, An
     pictures = {"letterbox": boxed.numpy(), "rotated": rotated.numpy()}
     pictures["contours"] = _outlined(pictures["letterbox"], contours)
     for result, path in job.outputs.items():
-        _write_png(pictures[result], path)
+        files.write(path, partial(PIL.Image.fromarray(pictures[result]).save, format="PNG"))
     assert photo.plan is not None
     return {
         "file": job.name,
@@ -130,10 +132,6 @@ def _outlined(rgb: NDArray[Any], contours: list[NDArray[np.int32]]) -> NDArray[A
     for points in contours:
         picture[points[:, 0, 1], points[:, 0, 0]] = (0, 255, 0)
     return picture
-
-
-def _write_png(pixels: NDArray[Any], path: Path) -> None:
-    write_atomically(path, lambda file: PIL.Image.fromarray(pixels).save(file, "PNG"))
 
 
 def _files(path: Path) -> list[Path]:

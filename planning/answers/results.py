@@ -64,7 +64,7 @@ class Result(Mapping[str, Any]):
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write `result.json`, the tables as CSV, its pictures and any report. Returns them.
 
-        If one cannot be written, or would replace an input, none is.
+        If one cannot be written, or would replace an input or a file that is not ours, none is.
         """
         from topscv_sim.profiling.spreadsheet import write_csv
 

@@ -1,4 +1,4 @@
-"""Saving replaces no input, and replaces all of an earlier answer's files or none."""
+"""Saving replaces no file of the user's, and replaces all of an earlier answer's files or none."""
 
 import json
 import shutil
@@ -71,10 +71,46 @@ def test_a_failure_at_the_last_file_leaves_the_earlier_set_whole(trouble, monkey
         file.write(b"<html>")
         raise trouble
 
-    Path("result.json").write_text("earlier")
-    Path("report.html").write_text("earlier")
+    ts.sweep(scenario(), {"run.seed": [2]}).save(".")
     before = contents()
     monkeypatch.setattr(pages, "write_sweep", half_written)
     with pytest.raises((ts.FileError, KeyboardInterrupt)):
         ts.sweep(scenario(), {"run.seed": [1]}).save(".")
     assert contents() == before
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return ts.compare(SAVED, SAVED)
+
+
+@pytest.mark.parametrize("name", ["result.json", "changes.csv", "report.html"])
+@pytest.mark.parametrize(("saved", "reason"), [(False, "did not write"), (True, "been changed")])
+def test_a_file_of_the_users_is_never_replaced(comparison, name, saved, reason):
+    if saved:
+        comparison.save(".")
+    Path(name).write_text("mine")
+    before = contents()
+    with pytest.raises(ts.FileError, match=f"{name}.*{reason}"):
+        comparison.save(".")
+    assert contents() == before
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_our_own_files_are_replaced_even_where_a_release_left_no_list(comparison, listed):
+    for seed in (1, 2):
+        ts.sweep(scenario(), {"run.seed": [seed]}).save(".")
+        assert json.loads(Path("result.json").read_text())["rows"][0]["settings"] == {
+            "run.seed": seed
+        }
+        if not listed:
+            Path(".topscv-sim.json").unlink()
+    comparison.save(".")
+    assert "changes" in json.loads(Path("result.json").read_text())
+
+
+def test_the_demo_writes_nothing_beside_a_trace_of_the_users():
+    Path("trace.json").write_text("mine")
+    with pytest.raises(ts.FileError, match="did not write"):
+        ts.demo(out=".")
+    assert contents() == {Path("trace.json"): b"mine"}
