@@ -17,7 +17,8 @@ from topscv_sim._launch import Operand, launch
 from topscv_sim._stream import Stream, check_running
 from topscv_sim.backends import checks
 from topscv_sim.backends.checks import blaming
-from topscv_sim.backends.files.video_file import Decoder, VideoFile, read_video
+from topscv_sim.backends.color_spaces import color_space_named
+from topscv_sim.backends.files.video_file import Decoder, VideoFile, check_decodable, read_video
 from topscv_sim.backends.ops.decode_video import DECODE_VIDEO, session_bytes
 
 
@@ -46,7 +47,10 @@ class Video:
         self._who = "decode_video" if path is None else f"decode_video: {path!r}"
         context = stream._context
         context.scheduler.host.caller()
-        context.check_host_limit(DECODE_VIDEO.define(file.spec, None, "nv12").output, self._who)
+        if context.pixels:
+            with blaming(self._who):
+                check_decodable(file.spec)
+            context.check_host_limit(DECODE_VIDEO.define(file.spec, None, "nv12").output, self._who)
         # A skipped frame takes the time of any other, but its pixels go nowhere.
         planned = Call(DECODE_VIDEO, self._frame(0), stream).plan(arguments, [], backend)
         self._skipping = replace(planned, kernel=lambda _problem, _frame: np.empty(0, np.uint8))
@@ -68,8 +72,13 @@ class Video:
 
     @property
     def codec(self) -> str:
-        """h264 or hevc."""
+        """h264, hevc or mjpeg."""
         return self._file.spec.codec
+
+    @property
+    def color_space(self) -> str:
+        """That of its first frames, as in bt709 or bt601_full: the file's, unless overridden."""
+        return self._file.override or self._file.color_space
 
     @property
     def size(self) -> tuple[int, int]:
@@ -79,12 +88,12 @@ class Video:
     @property
     def frames(self) -> int:
         """How many the file holds, skipped ones included."""
-        return len(self._file.timestamps)
+        return self._file.packets.frames
 
     @property
     def rate_per_s(self) -> float | None:
-        """Frames a second, if the file says. Reading does not wait for it."""
-        return float(self._file.rate) if self._file.rate else None
+        """Frames a second, or None if the file does not say. Reading does not wait for it."""
+        return self._file.packets.rate_per_s
 
     def read(self, *, out: Image | None = None) -> Image | None:
         """Submit the next frame that is kept, and those skipped before it. None after the last.
@@ -107,7 +116,7 @@ class Video:
                 if self._next == number + 1:
                     self._next = number  # A frame that was refused can be read again.
                 raise
-        if self._file.cut:
+        if self._file.packets.cut:
             raise DecodeError(
                 f"{self._who}: the video is cut off or damaged after {self.frames:,} frames. "
                 "Those are good; for the rest, get the whole file again."
@@ -127,7 +136,8 @@ class Video:
 
     def _skip(self, number: int) -> None:
         stream, frame = self._stream, self._frame(number)._replace(read=_nothing)
-        launch(stream._context, self._skipping, [frame], [], stream._queue, self._name)
+        name = self._name or DECODE_VIDEO.name
+        launch(stream._context, self._skipping, [frame], [], stream._queue, name)
 
 
 def decode_video(
@@ -135,6 +145,8 @@ def decode_video(
     format: str = "nv12",
     *,
     size: tuple[int, int] | None = None,
+    interpolation: str = "area",
+    color_space: str | None = None,
     every: int = 1,
     backend: str | None = None,
     stream: Stream | None = None,
@@ -142,8 +154,10 @@ def decode_video(
 ) -> Video:
     """Open an H.264 or HEVC file, from a path or bytes. Each frame is a task when it is read.
 
-    The decoder scales down to `size` and converts to `format` on the way out. `every` keeps one
+    The decoder scales down to `size` (area, linear or nearest) and converts to `format` on the way
+    out. `color_space` overrides the file's tags, here and in a later `convert`. `every` keeps one
     frame in so many, from the first; the others are still decoded. `stream` is required.
+    A device with `pixels=False` also takes other depths and chroma than 8-bit 4:2:0, and MJPEG.
     """
     context_of(stream, "decode_video", "a file is on no device")
     assert stream is not None
@@ -151,9 +165,11 @@ def decode_video(
     with blaming("decode_video"):
         every = checks.whole(every, "every", 1, 2**31)
         name = None if name is None else checks.name(name, "name")
+        color_space = color_space_named(color_space)
         with blaming(path and repr(path)):
-            file = read_video(_local(source))
-    return Video(file, path, {"size": size, "format": format}, every, backend, stream, name)
+            file = read_video(_local(source))._replace(override=color_space)
+    arguments = {"size": size, "format": format, "interpolation": interpolation}
+    return Video(file, path, arguments, every, backend, stream, name)
 
 
 def _local(source: Any) -> Path | bytes:

@@ -65,13 +65,18 @@ def convert(
     image: Image,
     format: str,
     *,
+    color_space: str | None = None,
     out: Image | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
 ) -> Image:
-    """Convert to any of the seven formats, as OpenCV does. The dtype stays. NV12 and I420 go in."""
-    arguments = {"format": format}
+    """Convert to any of the seven formats, as OpenCV does. The dtype stays. NV12 and I420 go in.
+
+    Those two are read in `color_space`, such as bt709 or bt601_full. By default it is that of the
+    video that the frame was decoded from, and bt601 for a frame that was uploaded.
+    """
+    arguments = {"format": format, "color_space": color_space}
     return Call(OPS["convert"], image, stream).run(Image, arguments, out, backend, name)
 
 

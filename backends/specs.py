@@ -221,14 +221,26 @@ class FileSpec:
 
 @dataclass(frozen=True)
 class VideoSpec:
-    """One encoded frame of a video, on the host."""
+    """One encoded frame of a video, on the host. `subsampling` is as in `ImageHeader`."""
 
     codec: str
     width: int
     height: int
+    bits: int = 8
+    subsampling: str = "420"
 
     def __str__(self) -> str:
-        return f"{self.width}x{self.height} {self.codec} frame"
+        return f"{self.width}x{self.height} {self.kind} frame"
+
+    @property
+    def plain(self) -> bool:
+        """Whether it is 8-bit 4:2:0 H.264 or HEVC, which is what profiles have costs for."""
+        return self.codec != "mjpeg" and (self.bits, self.subsampling) == (8, "420")
+
+    @property
+    def kind(self) -> str:
+        chroma = ":".join(self.subsampling) if self.subsampling.isdigit() else self.subsampling
+        return self.codec if self.plain else f"{self.bits}-bit {chroma} {self.codec}"
 
     @property
     def pixels(self) -> int:

@@ -1,4 +1,4 @@
-"""Whether a video file is shorter than its container says. FFmpeg mostly just stops there."""
+"""What FFmpeg does not tell of a container: whether it is cut short, and where two were joined."""
 
 import io
 from collections.abc import Callable
@@ -6,6 +6,9 @@ from typing import BinaryIO
 
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _MAX_BOXES = 1_000_000
+_TS_PACKET_BYTES = (188, 192, 204)
+_TS_SYNC = 0x47
+_TS_LOOK_BACK_BYTES = 2**20
 
 
 def ends_early(file: BinaryIO, container: str) -> bool:
@@ -13,6 +16,27 @@ def ends_early(file: BinaryIO, container: str) -> bool:
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     return CONTAINERS[container.partition(",")[0]](file, size)
+
+
+def joined_at(file: BinaryIO, position: int) -> bool:
+    """Whether another MPEG-TS segment begins with the packet here. Moves the file's position.
+
+    Each stream numbers its packets. FFmpeg takes any jump in that count for a loss, but segments
+    that were written apart each start their own: from 0, or after a packet that is filled out
+    because it ends a frame.
+    """
+    start = file.seek(max(0, position - _TS_LOOK_BACK_BYTES))
+    data, at = file.read(position - start + 188), position - start
+    for step in _TS_PACKET_BYTES:
+        first = at + (4 if step == 192 else 0)  # Blu-ray puts a time before each packet.
+        heads = [data[n : n + 4] for n in range(first, -1, -step)]
+        if len(heads[0]) == 4 and all(head[0] == _TS_SYNC for head in heads[:4]):
+            new, *earlier = map(int.from_bytes, heads)
+            same_stream = (old for old in earlier if not (old ^ new) & 0x1FFF00 and old & 0x10)
+            if (old := next(same_stream, None)) is not None:
+                count, filled_out = new & 15, bool(old & 0x20)
+                return count != (old + 1) & 15 and (count == 0 or filled_out)
+    return False
 
 
 def _mp4(file: BinaryIO, size: int) -> bool:
@@ -47,18 +71,20 @@ def _avi(file: BinaryIO, size: int) -> bool:
 
 
 def _transport_stream(_file: BinaryIO, size: int) -> bool:
-    return all(size % packet_bytes for packet_bytes in (188, 192, 204))
+    return all(size % packet_bytes for packet_bytes in _TS_PACKET_BYTES)
 
 
 def _bare_stream(_file: BinaryIO, _size: int) -> bool:
     return False
 
 
+BARE_STREAMS = ("h264", "hevc", "mjpeg", "mpjpeg")
+"""They have no times of their own, so FFmpeg makes some up."""
+
 CONTAINERS: dict[str, Callable[[BinaryIO, int], bool]] = {
     "mov": _mp4,
     "matroska": _matroska,
     "avi": _avi,
     "mpegts": _transport_stream,
-    "h264": _bare_stream,
-    "hevc": _bare_stream,
+    **dict.fromkeys(BARE_STREAMS, _bare_stream),
 }

@@ -1,4 +1,4 @@
-"""H.264 and HEVC files, through PyAV: what one holds, and its frames.
+"""Video files, through PyAV: what one holds, and the frames of 8-bit 4:2:0 H.264 and HEVC.
 
 FFmpeg is handed an open file, never a name, and may use no protocol and only the containers below.
 So no file can lead it to another, or to a URL.
@@ -7,10 +7,11 @@ So no file can lead it to another, or to a URL.
 from __future__ import annotations
 
 import io
+import re
 import stat
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from fractions import Fraction
+from itertools import dropwhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
@@ -19,40 +20,43 @@ from numpy.typing import NDArray
 
 from topscv_sim._errors import DecodeError, FileError, MissingFileError, StateError
 from topscv_sim.backends import checks, extras
+from topscv_sim.backends.color_spaces import UNTAGGED, tagged
+from topscv_sim.backends.files import jpeg_header
 from topscv_sim.backends.files.video_containers import CONTAINERS, ends_early
+from topscv_sim.backends.files.video_packets import Packets, demuxed, read_packets
 from topscv_sim.backends.specs import VideoSpec
 
 if TYPE_CHECKING:
-    from av import Packet, VideoFrame, VideoStream
+    from av import VideoFrame, VideoStream
 
 CODECS = ("h264", "hevc")
 
 _PIXEL_FORMATS = ("yuv420p", "yuvj420p")
 _OPTIONS = {"format_whitelist": ",".join(CONTAINERS), "protocol_whitelist": "none"}
 _CONVERT = "Convert it with: ffmpeg -i INPUT -c:v libx264 -pix_fmt yuv420p OUTPUT.mp4"
+# By ITU-T H.273's numbers. Cameras write 0 (RGB) and 3 (reserved) where they mean 2 (unspecified).
+_MATRICES = {
+    **dict.fromkeys((0, 2, 3), UNTAGGED),
+    **dict.fromkeys((5, 6), "bt601"),
+    1: "bt709",
+    4: "fcc",
+    7: "smpte240m",
+    9: "bt2020",
+}
+_FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
 
 
 class VideoFile(NamedTuple):
     """What a file's packets say, without decoding them.
 
-    `timestamps` has one entry for each frame, in the order shown; a bare stream's are None.
-    `packets` is how many of the file's are whole. `cut` is set if more should have followed them.
+    `color_space` is what the header says, and `override` is used in place of each frame's own.
     """
 
     source: Path | bytes
     spec: VideoSpec
-    rate: Fraction | None
-    timestamps: list[int | None]
-    packets: int
-    cut: bool
-
-
-class _Packet(NamedTuple):
-    pts: int | None
-    dts: int | None
-    duration: int | None
-    key: bool
-    hidden: bool
+    packets: Packets
+    color_space: str
+    override: str | None = None
 
 
 def read_video_spec(source: Path | bytes) -> VideoSpec:
@@ -64,26 +68,23 @@ def read_video_spec(source: Path | bytes) -> VideoSpec:
 def read_video(source: Path | bytes) -> VideoFile:
     """Go through all of a file's packets. A cut is noted, and is an error only before any frame."""
     with _opened(source) as (file, stream):
-        spec, container = _spec(stream), stream.container.format.name
-        packets, cut = _whole_packets(stream)
-        if not cut and not 0 < stream.frames <= len(packets) and ends_early(file, container):
-            cut = True
-            # A transport stream does not say how long a packet is, so its last may be a part.
-            packets = packets[:-1] if container == "mpegts" else packets
-        timestamps = _shown(packets, cut)
-        if not timestamps:
-            raise DecodeError(
-                f"the video {'is cut off before its first' if cut else 'has no'} frame"
-            )
-        rate = stream.average_rate or stream.guessed_rate
-        return VideoFile(source, spec, rate, timestamps, len(packets), cut)
+        spec, color_space = _spec(stream), _color_space(stream.codec_context)
+        return VideoFile(source, spec, read_packets(file, stream), color_space)
+
+
+def check_decodable(spec: VideoSpec) -> None:
+    if not spec.plain:
+        raise DecodeError(
+            f"the video is {spec.kind}, and pixels are computed for 8-bit 4:2:0 H.264 and HEVC "
+            f"only. For the timeline alone, use a device with pixels=False. {_CONVERT}"
+        )
 
 
 class Decoder:
     """Decodes one file forwards. It opens the file when the first frame is asked for."""
 
     def __init__(self, file: VideoFile) -> None:
-        self._spec = file.spec
+        self._spec, self._override = file.spec, file.override
         self._frames = _frames(file)
         self._latest: VideoFrame | None = None
         self._count = 0
@@ -104,7 +105,7 @@ class Decoder:
         return self._latest
 
     def i420(self, number: int) -> NDArray[np.uint8]:
-        """The frame's planes as they were decoded, in one (height * 3 / 2, width) array."""
+        """The frame's planes as they were decoded, in one tagged (height * 3 / 2, width) array."""
         frame, spec = self.advance(number), self._spec
         size, pixels = (frame.width, frame.height), frame.format.name
         if size != (spec.width, spec.height) or pixels not in _PIXEL_FORMATS:
@@ -112,7 +113,7 @@ class Decoder:
                 f"the video changes from {spec.width}x{spec.height} to {size[0]}x{size[1]} "
                 f"{pixels} at frame {number:,}. {_CONVERT}"
             )
-        return np.asarray(frame.to_ndarray(), np.uint8)
+        return tagged(frame.to_ndarray(), self._override or _color_space(frame))
 
 
 @contextmanager
@@ -122,7 +123,12 @@ def _opened(source: Path | bytes) -> Iterator[tuple[BinaryIO, VideoStream]]:
 
     with _binary_file(source) as file:
         try:
-            container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
+            # FFmpeg's probe does not always recognize JPEGs that follow one another.
+            format = "mjpeg" if file.read(3) == jpeg_header.SIGNATURE else None
+            file.seek(0)
+            container = av.open(
+                file, "r", format, container_options=_OPTIONS, metadata_errors="replace"
+            )
         except (av.FFmpegError, OSError):
             raise DecodeError(_why_unreadable(file)) from None
         with container:
@@ -156,69 +162,43 @@ def _why_unreadable(file: BinaryIO) -> str:
             "end. Get the whole file again."
         )
     return (
-        "this is not an MP4, MOV, Matroska, AVI, MPEG-TS, or bare H.264 or HEVC file, or its "
-        "header is damaged or missing. Playlists are not followed."
+        "this is not an MP4, MOV, Matroska, AVI, MPEG-TS, or bare H.264, HEVC or MJPEG file, or "
+        "its header is damaged or missing. Playlists are not followed."
     )
 
 
 def _spec(stream: VideoStream) -> VideoSpec:
     context: Any = stream.codec_context  # None where FFmpeg has no decoder.
     codec = context.name if context else "of an unknown kind"
-    if codec not in CODECS:
-        raise DecodeError(f"the video is {codec}, and the decoder takes H.264 and HEVC. {_CONVERT}")
+    if codec not in (*CODECS, "mjpeg"):
+        raise DecodeError(
+            f"the video is {codec}, and the decoder takes H.264 and HEVC, and MJPEG for timing "
+            f"alone. {_CONVERT}"
+        )
     if not context.width or context.format is None:
         raise DecodeError("the video is damaged or cut off before its first frame")
-    if context.format.name not in _PIXEL_FORMATS:
-        pixels = context.format.name
-        raise DecodeError(f"the video is {pixels}, and the decoder takes 8-bit 4:2:0. {_CONVERT}")
-    return VideoSpec(codec, *checks.size((context.width, context.height), "the video's"))
+    size = checks.size((context.width, context.height), "the video's")
+    chroma = re.search(r"4[124][0124]|gray", context.format.name)
+    bits = context.format.components[0].bits
+    return VideoSpec(codec, *size, bits, chroma[0] if chroma else "rgb")
 
 
-def _demuxed(stream: VideoStream) -> Iterator[Packet[Any]]:
-    """Without the empty packet that PyAV adds at the end."""
-    container: Any = stream.container
-    return (packet for packet in container.demux(stream) if packet.size)
-
-
-def _whole_packets(stream: VideoStream) -> tuple[list[_Packet], bool]:
-    """The packets before the first that is cut short or damaged, and whether there is one."""
-    import av
-
-    packets: list[_Packet] = []
-    try:
-        for p in _demuxed(stream):
-            if p.is_corrupt:
-                return packets, True
-            packets.append(_Packet(p.pts, p.dts, p.duration, p.is_keyframe, p.is_discard))
-    except (av.FFmpegError, OSError):
-        return packets, True
-    return packets, False
-
-
-def _shown(packets: list[_Packet], cut: bool) -> list[int | None]:
-    """The timestamps of the frames that can be shown, which begin at the first key frame."""
-    packets = packets[next((n for n, p in enumerate(packets) if p.key), len(packets)) :]
-    times = sorted(p.pts for p in packets if p.pts is not None and not p.hidden)
-    if not times or any(p.pts is None for p in packets):
-        return [None for p in packets if not p.hidden]
-    first, last = packets[0], packets[-1]
-    times = [time for time in times if first.pts is None or time >= first.pts]
-    if cut and last.duration:
-        # Frames are stored out of order, so some that follow the cut show before some that do not.
-        for number in range(1, len(times)):
-            gap = times[number] - times[number - 1] > 1.5 * last.duration
-            if gap and (last.dts is None or times[number] > last.dts):
-                return [*times[:number]]
-    return [*times]
+def _color_space(described: Any) -> str:
+    """Of a frame or a codec context. One that has no name here cannot be converted."""
+    matrix = _MATRICES.get(described.colorspace, f"matrix_{int(described.colorspace)}")
+    full = described.color_range == _FULL_RANGE or described.format.name.startswith("yuvj")
+    return f"{matrix}_full" if full else matrix
 
 
 def _frames(file: VideoFile) -> Generator[VideoFrame]:
     """The frames in the order shown, up to the first that is damaged."""
-    first = file.timestamps[0]
+    first = file.packets.first_time
+
+    def too_early(frame: VideoFrame) -> bool:
+        return first is not None and frame.pts is not None and frame.pts < first
+
     with _opened(file.source) as (_, stream):
-        for frame in _decoded(stream, file.packets):
-            if first is not None and frame.pts is not None and frame.pts < first:
-                continue
+        for frame in dropwhile(too_early, _decoded(stream, file.packets.whole)):
             if frame.is_corrupt:
                 return
             yield frame
@@ -230,7 +210,7 @@ def _decoded(stream: VideoStream, packets: int) -> Iterator[VideoFrame]:
     context, started = stream.codec_context, False
     context.thread_count = 1  # Or each of a hundred videos would start a thread for each core.
     try:
-        for _, packet in zip(range(packets), _demuxed(stream), strict=False):
+        for _, packet in zip(range(packets), demuxed(stream), strict=False):
             if started := started or packet.is_keyframe:
                 yield from context.decode(packet)
         yield from context.decode(None)

@@ -1,13 +1,16 @@
 """Colour conversions: OpenCV's bytes for uint8, and its values to rounding error for float32.
 
 "YUV" is OpenCV's full-resolution one, with analogue gains and chroma centred on 128 (0.5 for
-float32). NV12 and I420 are limited-range BT.601 video, so the two are not each other's inverse.
+float32). NV12 and I420 are video, in one of `COLOR_SPACES`, so the two are not each other's
+inverse. OpenCV has limited-range BT.601 alone; the other spaces follow their standards.
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+
+from topscv_sim.backends.color_spaces import COLOR_SPACES, UNTAGGED
 
 from ._arrays import Array, Pixels, copy_pixels, flat_rows, quiet, saturate, strips
 
@@ -17,10 +20,24 @@ _Conversion: TypeAlias = Callable[[Array, Array, Array], _Planes]
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Every partial sum of these 15-bit weights fits float32's 24 bits, so the product is exact.
 _LUMA_U8 = np.array([9798, 19235, 3735], np.float32) / 2**15
-_VIDEO_LUMA_GAIN = 1220542
 # Strided copies cost the same for any item size, so two pixels move as three pairs of bytes.
 # Little-endian on any machine, so that the low byte is the first in memory.
 _BYTE_PAIR = np.dtype("<u2")
+
+
+class _VideoGains(NamedTuple):
+    """With 20 fraction bits. Luma is raised to `lowest`, and is zero at `black`."""
+
+    y: int
+    v_to_red: int
+    v_to_green: int
+    u_to_green: int
+    u_to_blue: int
+    black: int
+    lowest: int = 0
+
+
+_OPENCV_BT601 = _VideoGains(1220542, 1673527, -852492, -409993, 2116026, black=16, lowest=16)
 
 
 @quiet
@@ -68,18 +85,18 @@ def yuv_to_rgb(pixels: Pixels) -> Pixels:
     return _map_floats(pixels, _from_yuv_f32)
 
 
-def nv12_to_rgb(frame: Array) -> Pixels:
+def nv12_to_rgb(frame: Array, color_space: str = UNTAGGED) -> Pixels:
     """Convert a (height * 3 / 2, width) uint8 frame: Y rows, then rows of interleaved U and V."""
     height = len(frame) * 2 // 3
     chroma = np.ascontiguousarray(frame[height:]).view(_BYTE_PAIR)
-    return _from_yuv420(frame[:height], lambda rows: _unpair(chroma[rows]))
+    return _from_yuv420(frame[:height], lambda rows: _unpair(chroma[rows]), color_space)
 
 
-def i420_to_rgb(frame: Array) -> Pixels:
+def i420_to_rgb(frame: Array, color_space: str = UNTAGGED) -> Pixels:
     """Convert a (height * 3 / 2, width) uint8 frame: all of Y, then all of U, then all of V."""
     height = len(frame) * 2 // 3
     chroma = frame[height:].reshape(2, height // 2, -1)
-    return _from_yuv420(frame[:height], lambda rows: chroma[:, rows].astype(np.int32))
+    return _from_yuv420(frame[:height], lambda rows: chroma[:, rows].astype(np.int32), color_space)
 
 
 @quiet
@@ -199,22 +216,34 @@ def _from_yuv_f32(y: Array, u: Array, v: Array) -> _Planes:
     return y + 1.140 * v, y - 0.395 * u - 0.581 * v, y + 2.032 * u
 
 
-def _from_yuv420(luma: Array, read_chroma: Callable[[slice], Array]) -> Pixels:
+def _video_gains(color_space: str) -> _VideoGains:
+    if color_space == "bt601":
+        return _OPENCV_BT601
+    red, blue, full_range = COLOR_SPACES[color_space]
+    luma, chroma, black = (1.0, 1.0, 0) if full_range else (255 / 219, 255 / 224, 16)
+    v, u, green = 2 * (1 - red) * chroma, 2 * (1 - blue) * chroma, 1 - red - blue
+    gains = (luma, v, -v * red / green, -u * blue / green, u)
+    return _VideoGains._make([*(round(gain * 2**20) for gain in gains), black, 0])
+
+
+def _from_yuv420(luma: Array, read_chroma: Callable[[slice], Array], color_space: str) -> Pixels:
     """Convert a frame, given a function that returns rows of U and V stacked, as new int32."""
     height, width = luma.shape
     out = np.empty((height, width, 3), np.uint8)
     # Each corner of the 2x2 blocks gets a plane of its own, so chroma broadcasts over all four.
     pairs = out.reshape(height // 2, 2, width // 2, 6).view(_BYTE_PAIR).swapaxes(0, 1)
     blocks = luma.reshape(height // 2, 2, width).swapaxes(0, 1)
+    gains = _video_gains(color_space)
+    _, v_to_red, v_to_green, u_to_green, u_to_blue, *_ = gains
     # An array, because maximum is not vectorised against a scalar.
-    black = np.full(width, 16, np.uint8)
+    lowest = np.full(width, gains.lowest, np.uint8)
     for rows in strips(height // 2, width * 3):
-        y = _unpair(np.maximum(blocks[:, rows], black, order="C").view(_BYTE_PAIR))
-        y *= _VIDEO_LUMA_GAIN
+        y = _unpair(np.maximum(blocks[:, rows], lowest, order="C").view(_BYTE_PAIR))
+        y *= gains.y
         u, v = read_chroma(rows)
-        r = _video_levels(y, 1673527 * v, 1673527)
-        g = _video_levels(y, -852492 * v - 409993 * u, -852492 - 409993)
-        b = _video_levels(y, 2116026 * u, 2116026)
+        r = _video_levels(y, v_to_red * v, v_to_red, gains)
+        g = _video_levels(y, v_to_green * v + u_to_green * u, v_to_green + u_to_green, gains)
+        b = _video_levels(y, u_to_blue * u, u_to_blue, gains)
         _interleave((r, g, b), pairs[:, rows])
     return out
 
@@ -229,10 +258,10 @@ def _unpair(pairs: Array) -> Array:
     return both
 
 
-def _video_levels(y: Array, chroma: Array, chroma_gain: int) -> Array:
+def _video_levels(y: Array, chroma: Array, chroma_gain: int, gains: _VideoGains) -> Array:
     """Add terms that have 20 fraction bits, and return the clamped levels as int16."""
     # Rounding, black level and centring all go into chroma, which has a quarter of the samples.
-    chroma += (1 << 19) - 16 * _VIDEO_LUMA_GAIN - 128 * chroma_gain
+    chroma += (1 << 19) - gains.black * gains.y - 128 * chroma_gain
     levels = y + chroma
     levels >>= 20
     return saturate(levels.astype(np.int16))

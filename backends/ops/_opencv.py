@@ -9,6 +9,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from topscv_sim.backends.color_spaces import UNTAGGED
 from topscv_sim.backends.kernels import opencv
 from topscv_sim.backends.op import Kernel, Op, Problem
 from topscv_sim.backends.ops import convert, decode_video, letterbox, resize, warp
@@ -49,7 +50,9 @@ def _for_letterbox(problem: Problem) -> Kernel | None:
 def _for_decode_video(problem: Problem) -> Kernel | None:
     target = image_input(problem.output).format
     converts = target.space not in ("yuv420", "gray")
-    if not _resizes_alike("area") or (converts and not _converts_alike(FORMATS["i420"], target)):
+    if not _resizes_alike(problem.attributes["interpolation"]):
+        return None
+    if converts and not _converts_alike(FORMATS["i420"], target):
         return None
     return partial(decode_video.kernel, resize=opencv.resize, convert=_convert)
 
@@ -134,6 +137,8 @@ def _conversion(source: Format, target: Format) -> str | None:
 
 def _convert(problem: Problem, array: Array) -> Array:
     source, target = image_input(problem.input).format, image_input(problem.output).format
+    if source.space == "yuv420" and convert.source_color_space(problem, array) != UNTAGGED:
+        return convert.convert(problem, array)  # OpenCV has no other.
     pixels = array if source.space == "yuv420" else interleaved(array, source)
     converted = opencv.convert(pixels, str(_conversion(source, target)))
     return laid_out(converted, reversed=target.reversed, target=target)

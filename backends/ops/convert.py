@@ -3,6 +3,7 @@
 import numpy as np
 
 from topscv_sim._errors import ArgumentError
+from topscv_sim.backends.color_spaces import COLOR_SPACES, color_space_named, color_space_of
 from topscv_sim.backends.kernels import color
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, Array, image_input, interleaved, laid_out
@@ -20,10 +21,26 @@ def writable_format(format: object) -> Format:
     return target
 
 
-def define(image: Spec, format: object) -> Problem:
+def define(image: Spec, format: object, *, color_space: object = None) -> Problem:
     source = image_input(image)
+    if color_space is not None and source.format.space != "yuv420":
+        raise ArgumentError(
+            f"color_space is for nv12 and i420, and the image is {source.format.name}. "
+            "Give it to the call that converts the video's frame."
+        )
     output = ImageSpec(source.width, source.height, writable_format(format), source.dtype)
-    return Problem(source, output)
+    return Problem(source, output, {"color_space": color_space_named(color_space)})
+
+
+def source_color_space(problem: Problem, frame: Array) -> str:
+    """The caller's, or else the one that an NV12 or I420 frame is tagged with."""
+    name: str = problem.attributes.get("color_space") or color_space_of(frame)
+    if name not in COLOR_SPACES:
+        raise ArgumentError(
+            f"the video's colours are tagged {name}, which cannot be converted. "
+            "Give color_space= to override the tag."
+        )
+    return name
 
 
 def from_rgb(rgb: Array, target: Format) -> Array:
@@ -38,7 +55,8 @@ def convert(problem: Problem, array: Array) -> Array:
     if source.space == "yuv420":
         if target.space == "gray":
             return array[: image.height]
-        return from_rgb(_VIDEO_TO_RGB[source.name](array), target)
+        to_rgb = _VIDEO_TO_RGB[source.name]
+        return from_rgb(to_rgb(np.asarray(array), source_color_space(problem, array)), target)
     pixels = interleaved(array, source)
     if source.space == target.space:
         return laid_out(pixels, reversed=source.reversed, target=target)
@@ -49,4 +67,4 @@ def convert(problem: Problem, array: Array) -> Array:
     return from_rgb(_TO_RGB[source.space](pixels), target)
 
 
-CONVERT = Op("convert", define, convert, VPP_THEN_SIP)
+CONVERT = Op("convert", define, convert, VPP_THEN_SIP, optional=("color_space",))

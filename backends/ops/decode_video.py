@@ -1,29 +1,54 @@
 """Decode a frame of a video session, and scale and convert it on the way out."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from topscv_sim._errors import ArgumentError, ArgumentTypeError
 from topscv_sim.backends import checks
+from topscv_sim.backends.files.image_header import ImageHeader
 from topscv_sim.backends.files.video_file import CODECS
 from topscv_sim.backends.kernels.resize import resize
 from topscv_sim.backends.op import Candidate, Kernel, Op, Problem, Rank
 from topscv_sim.backends.ops.convert import convert
 from topscv_sim.backends.ops.copies import upload_first
+from topscv_sim.backends.ops.decode import DECODE
 from topscv_sim.backends.ops.images import ON_HOST, Array, image_input, interleaved, laid_out
-from topscv_sim.backends.specs import FORMATS, ImageSpec, Spec, VideoSpec, format_named
+from topscv_sim.backends.specs import FORMATS, FileSpec, ImageSpec, Spec, VideoSpec, format_named
+
+INTERPOLATIONS = ("area", "linear", "nearest")
 
 _SESSION_SURFACES = 8  # assumed
+_SAMPLES_IN_TWO_PIXELS = {"gray": 2, "420": 3, "411": 3, "422": 4, "440": 4}
 
 
-def define(source: Spec, size: object = None, format: object = "rgb_packed") -> Problem:
+def define(
+    source: Spec, size: object = None, format: object = "rgb_packed", interpolation: object = "area"
+) -> Problem:
     if not isinstance(source, VideoSpec):
         raise ArgumentTypeError(f"takes a video frame, not a {source}")
     width, height = (source.width, source.height) if size is None else checks.size(size)
     if width > source.width or height > source.height:
         raise ArgumentError(f"the decoder only scales down, and the frame is a {source}")
-    return Problem(source, ImageSpec(width, height, format_named(format)), variant=source.codec)
+    output = ImageSpec(width, height, format_named(format))
+    attributes = {"interpolation": checks.choice(interpolation, "interpolation", INTERPOLATIONS)}
+    if source.codec == "mjpeg":
+        return _as_jpeg(source, output)
+    caution = None if source.plain else f"used for {source.kind}, but it is for 8-bit 4:2:0 video"
+    return Problem(source, output, attributes, source.codec, caution=caution)
+
+
+def _as_jpeg(source: VideoSpec, output: ImageSpec) -> Problem:
+    """A frame of MJPEG is a JPEG file, so it takes that one's engine, upload and time."""
+    header = ImageHeader("jpeg", source.width, source.height, source.subsampling, "baseline")
+    return replace(
+        DECODE.define(FileSpec(header)),
+        output=output,
+        arguments={"format": output.format.name},
+        runs_as=DECODE,
+        caution="used for frames of MJPEG video, but it is for JPEG files",
+    )
 
 
 def kernel(
@@ -32,13 +57,15 @@ def kernel(
     resize: Callable[..., Array] = resize,
     convert: Kernel = convert,
 ) -> Array:
-    """`frame` is I420. Scaling is by area: plane by plane, or else after the conversion."""
+    """`frame` is I420. It is scaled plane by plane, or else after the conversion."""
     output = image_input(problem.output)
     target, size = output.format, (output.width, output.height)
     height, width = len(frame) * 2 // 3, frame.shape[1]
 
     def scaled(pixels: Array, size: tuple[int, int]) -> Array:
-        return pixels if pixels.shape[1::-1] == size else resize(pixels, size, "area")
+        if pixels.shape[1::-1] == size:
+            return pixels
+        return resize(np.asarray(pixels), size, problem.attributes["interpolation"])
 
     if target.space not in ("gray", "yuv420"):
         whole = Problem(ImageSpec(width, height, FORMATS["i420"]), ImageSpec(width, height, target))
@@ -54,8 +81,9 @@ def kernel(
 
 
 def session_bytes(source: VideoSpec) -> int:
-    """The reference and output frames that a decoder keeps for one video, as NV12."""
-    return _SESSION_SURFACES * source.pixels * 3 // 2
+    """The reference and output frames that a decoder keeps for a video, at its own depth."""
+    samples = source.pixels * _SAMPLES_IN_TWO_PIXELS.get(source.subsampling, 6)
+    return _SESSION_SURFACES * samples * -(-source.bits // 8) // 2
 
 
 DECODE_VIDEO = Op(
@@ -65,4 +93,5 @@ DECODE_VIDEO = Op(
     (Candidate("vcu", Rank.DEFAULT, takes="H.264, HEVC", before=upload_first), ON_HOST),
     variants=CODECS,
     refuse_in_graph=lambda _problem: "a graph cannot hold it, as a frame is decoded only once",
+    optional=("interpolation",),
 )

@@ -18,7 +18,7 @@ from topscv_sim.planning.scenario.scenario_file import DEFAULT_ROUTE, Input
 MAX_FOLDER_FILES = 10_000
 MAX_FILE_BYTES = 2**30
 
-KINDS = (DEFAULT_ROUTE, *VARIANTS, "jpeg", *CODECS, "raw")
+KINDS = (DEFAULT_ROUTE, *VARIANTS, "jpeg", *CODECS, "mjpeg", "raw")
 
 
 class FrameKind(NamedTuple):

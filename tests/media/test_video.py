@@ -5,6 +5,7 @@ import io
 import os
 import sys
 import threading
+from fractions import Fraction
 
 import av
 import cv2
@@ -14,7 +15,7 @@ import pytest
 import topscv_sim as ts
 from support.images import encoded
 from support.shared import image_path
-from support.videos import encoded_video, middle_of_packet, nv12_of, planes_of
+from support.videos import encoded_video, middle_of_packet, nv12_of, planes_of, without_rate
 from topscv_sim import cv
 
 FILES = [
@@ -57,6 +58,80 @@ def test_each_codec_and_container_decodes_in_the_order_shown(codec, container):
     assert video.read() is None
 
 
+@pytest.mark.parametrize("rate", [60, Fraction(30000, 1001)], ids=str)
+@pytest.mark.parametrize(("codec", "container"), [FILES[2], FILES[4], FILES[7]])
+def test_the_rate_is_the_files(codec, container, rate):
+    video = opened(encoded_video(codec, container, frames=6, rate=rate))[1]
+    assert video.rate_per_s == pytest.approx(float(rate))
+
+
+def test_a_stream_that_gives_no_rate_gets_none():
+    for data in (
+        without_rate(encoded_video("h264", "h264")),
+        encoded_video("hevc", "hevc", frames=2, params="vui-timing-info=0"),
+        encoded_video("hevc", "mpegts", frames=1, params="vui-timing-info=0"),
+        encoded_video("h264", "h264", frames=2, rate=90_000),
+    ):
+        video = opened(data)[1]
+        assert video.rate_per_s is None
+        assert_frames(video, planes_of(data))
+
+
+def test_a_rate_that_only_the_timestamps_give_is_theirs():
+    data = encoded_video("hevc", "mpegts", frames=2, rate=60, params="vui-timing-info=0")
+    assert opened(data)[1].rate_per_s == 60
+
+
+def segment(codec="h264", frames=20, **options):
+    return encoded_video(codec, "mpegts", frames=frames, **options)
+
+
+JOINED = {
+    "time starts again": lambda: [segment(), segment()],
+    "time goes on": lambda: [segment(), segment(output_ts_offset="0.88")],
+    "time goes back": lambda: [segment(output_ts_offset="10"), segment(), segment()],
+    "hevc": lambda: [segment("hevc")] * 2,
+    "with sound": lambda: [segment(audio_s=1)] * 2,
+    "blu-ray": lambda: [segment(mpegts_m2ts_mode="1")] * 2,
+    "no B-frames": lambda: [segment(params="bframes=0")] * 2,
+    "one frame each": lambda: [segment(frames=1)] * 5,
+}
+
+
+@pytest.mark.parametrize("name", JOINED)
+def test_joined_segments_give_the_frames_of_each(name):
+    segments = JOINED[name]()
+    expected = [planes for data in segments for planes in planes_of(data)]
+    _, video = opened(b"".join(segments))
+    assert (video.frames, video.rate_per_s) == (len(expected), 25)
+    assert_frames(video, expected)
+
+
+def test_a_cut_after_a_join_keeps_the_first_segment():
+    data, frames = segment(), []
+    _, video = opened(data + data[: middle_of_packet(data, 12)])
+    with pytest.raises(ts.DecodeError, match="cut off or damaged"):
+        frames.extend(video)
+    assert 26 <= len(frames) <= 32
+    assert_frames(frames, [*planes_of(data), *planes_of(data)][: len(frames)])
+
+
+def test_a_loss_before_a_key_frame_is_no_join():
+    data = segment(params="keyint=5:bframes=0:qp=1", size=(192, 128))
+    with av.open(io.BytesIO(data)) as file:
+        lost = list(file.demux(video=0))[9].pos + 188
+    _, video = opened(data[:lost] + data[lost + 188 :], pixels=False)
+    with pytest.raises(ts.DecodeError, match="cut off or damaged after [89] frames"):
+        list(video)
+
+
+def test_interlaced_video_gives_both_fields_in_one_frame():
+    data = encoded_video(params="interlaced=1")
+    _, video = opened(data)
+    assert (video.size, video.frames, video.rate_per_s) == ((96, 64), 24, 25)
+    assert_frames(video, planes_of(data))
+
+
 def test_sound_that_outlasts_the_picture_is_no_cut():
     assert len(list(opened(encoded_video("h264", "matroska", audio_s=2))[1])) == 24
 
@@ -68,12 +143,18 @@ def test_a_recording_that_starts_between_key_frames_starts_at_the_next():
     assert_frames(opened(late + second)[1], planes_of(second))
 
 
-@pytest.mark.parametrize("size", [None, (48, 32), (70, 22)])
+@pytest.mark.parametrize(
+    ("size", "interpolation"),
+    [(None, None), ((48, 32), None), ((70, 22), None), ((70, 22), "linear"), ((70, 22), "nearest")],
+)
 @pytest.mark.parametrize("format", ["nv12", "i420", "gray", "rgb_packed", "bgr_planar"])
-def test_scaling_and_conversion_equal_opencvs(format, size):
+def test_scaling_and_conversion_equal_opencvs(format, size, interpolation):
+    options = {"interpolation": interpolation} if interpolation else {}
+    flag = getattr(cv2, f"INTER_{interpolation or 'area'}".upper())
+
     def scaled(pixels, by=1):
         width, height = size or (96, 64)
-        return cv2.resize(pixels, (width // by, height // by), interpolation=cv2.INTER_AREA)
+        return cv2.resize(pixels, (width // by, height // by), interpolation=flag)
 
     y, u, v = next(planes_of(encoded_video()))
     rgb = scaled(cv2.cvtColor(nv12_of(y, u, v), cv2.COLOR_YUV2RGB_NV12))
@@ -85,7 +166,7 @@ def test_scaling_and_conversion_equal_opencvs(format, size):
         "rgb_packed": rgb,
         "bgr_planar": rgb.transpose(2, 0, 1)[::-1],
     }
-    frame = opened(encoded_video(), format, size=size)[1].read()
+    frame = opened(encoded_video(), format, size=size, **options)[1].read()
     assert np.array_equal(frame.numpy(), expected[format])
 
 
@@ -217,8 +298,11 @@ BAD_FILES = {
     "without its index": lambda: encoded_video(movflags="disable_chpl")[:2000],
     "cut off before its first frame": lambda: encoded_video()[:1500],
     "is mpeg4, and the decoder takes H.264 and HEVC": lambda: encoded_video("mpeg4"),
-    "is yuv420p10le, .* -pix_fmt yuv420p": lambda: encoded_video(pixels="yuv420p10le"),
-    "is yuv444p": lambda: encoded_video(pixels="yuv444p"),
+    "is 10-bit 4:2:0 h264, .*pixels=False.* -pix_fmt yuv420p": lambda: encoded_video(
+        pixels="yuv420p10le"
+    ),
+    "is 8-bit 4:4:4 h264": lambda: encoded_video(pixels="yuv444p"),
+    "is 8-bit 4:2:2 mjpeg": lambda: encoded_video("mjpeg", "avi", pixels="yuvj422p"),
 }
 
 
@@ -236,6 +320,8 @@ def test_a_bad_file_is_refused_with_its_name_and_cause(message, tmp_path):
         ({"size": (200, 64)}, "only scales down"),
         ({"size": (33, 32)}, "even width and height"),
         ({"format": "nv21"}, "Did you mean 'nv12'"),
+        ({"interpolation": "bilinear"}, "Did you mean 'linear'"),
+        ({"color_space": "bt.709"}, "Did you mean 'bt709'"),
         ({"every": 0}, "every must be from 1"),
         ({"backend": "vpp"}, "cannot run decode_video"),
         ({"stream": None}, "give it a stream="),
@@ -294,11 +380,52 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
         opened(data)
 
 
-def scenario_with(input, folder):
+def first_plan(device, data, **options):
+    dev = ts.Device(device, pixels=False)
+    video = cv.decode_video(data, stream=dev.stream(), **options)
+    frames = list(video)
+    dev.synchronize()
+    assert (dev.profile().tasks.name == "decode_video").sum() == video.frames == 24
+    return frames[0].plan
+
+
+def costs_of(plan):
+    return [(packet.engine, packet.duration_ns) for packet in plan.packets]
+
+
+@pytest.mark.parametrize(("pixels", "pixel_bytes"), [("yuv420p10le", 3), ("yuv422p", 2)])
+def test_other_depths_and_chroma_take_the_codecs_time_as_an_assumption(pixels, pixel_bytes):
+    cost = {"per_input_pixel": "1ns", "standing": "measured", "source": "a test"}
+    device = {"extends": "gcu3", "costs": {"vcu": {"decode_video": cost}}}
+    plain = first_plan(device, encoded_video())
+    with pytest.warns(ts.CostWarning, match="decode_video is used for .* it is for 8-bit 4:2:0"):
+        other = first_plan(device, encoded_video(pixels=pixels))
+    assert costs_of(other) == costs_of(plain)
+    assert (plain.packets[-1].standing, other.packets[-1].standing) == ("measured", "assumed")
+    dev, video = opened(encoded_video(pixels=pixels), pixels=False)
+    with video:
+        assert dev.live_bytes == 8 * 96 * 64 * pixel_bytes
+
+
+@pytest.mark.parametrize(
+    ("device", "container", "chroma"),
+    [("gcu3", "avi", "422"), ("gcu3", "mjpeg", "444"), ("atlas300i-duo", "matroska", "420")],
+)
+def test_mjpeg_takes_the_engine_and_time_of_a_jpeg_file(device, container, chroma):
+    data = encoded_video("mjpeg", container, pixels=f"yuvj{chroma}p")
+    with pytest.warns(ts.CostWarning, match="used for frames of MJPEG video"):
+        plan = first_plan(device, data, format="rgb_packed", every=2)
+    dev = ts.Device(device, pixels=False)
+    photo = cv.decode(encoded((96, 64), subsampling=":".join(chroma)), stream=dev.stream())
+    assert costs_of(plan) == costs_of(photo.plan)
+    assert opened(data, pixels=False)[1].rate_per_s == (None if container == "mjpeg" else 25)
+
+
+def scenario_with(input, folder, kind="hevc"):
     path = folder / "scenario.yaml"
     path.write_text(
         "format: 1\nrun: {duration: 1s, replications: 1}\n"
-        f"sources: {{cameras: {{rate: 25/s, input: {input}, to: {{hevc: decode}}}}}}\n"
+        f"sources: {{cameras: {{rate: 25/s, input: {input}, to: {{{kind}: decode}}}}}}\n"
         "stages: {decode: {ops: decode}}\n",
         encoding="utf-8",
     )
@@ -310,6 +437,19 @@ def test_a_scenario_takes_its_codec_and_size_from_a_file_beside_it(tmp_path):
     real = scenario_with("{video: 门口 1.mkv}", tmp_path)
     assert real["latency_ms"] == scenario_with("{codec: hevc, size: 96x64}", tmp_path)["latency_ms"]
     assert real["latency_ms"] != scenario_with("{codec: hevc, size: 720p}", tmp_path)["latency_ms"]
+
+
+@pytest.mark.parametrize(
+    ("codec", "pixels", "like"), [("h264", "yuv420p10le", "h264"), ("mjpeg", "yuvj420p", "jpeg")]
+)
+def test_a_scenario_takes_a_video_that_has_no_cost_of_its_own(codec, pixels, like, tmp_path):
+    (tmp_path / "clip.mkv").write_bytes(encoded_video(codec, "matroska", pixels=pixels))
+    real = scenario_with("{video: clip.mkv}", tmp_path, codec)
+    plain = scenario_with(f"{{codec: {like}, size: 96x64}}", tmp_path, like)
+    assert real["latency_ms"] == plain["latency_ms"]
+    (caution,) = set(real["cautions"]) - set(plain["cautions"])
+    assert caution.startswith("costs.vcu.decode")
+    assert caution.endswith("so it counts as assumed.")
 
 
 @pytest.mark.parametrize(
