@@ -16,6 +16,7 @@ def alignment_steps(
 ) -> tuple[list[Step], list[Step]]:
     """The copies between tight images and aligned ones in the workspace: before the op, and after.
 
+    Of an input, only the window that the op reads is copied.
     `duration_ns` is the op's own cost, by which the advice to use a larger image is priced.
     """
     sides = {"input": problem.inputs, "output": problem.outputs}
@@ -30,7 +31,9 @@ def alignment_steps(
         # An op that keeps the size is cured on both sides by one change, which is priced once.
         alike = [(s, each) for s, each in unaligned if _size(each) == _size(spec)]
         width, height = map(max, zip(*(_aligned_size(s, alignment) for _, s in alike), strict=True))
-        larger = _grown(problem.workload, alike, width * height)
+        # An op that reads a window has no more to do in a larger input.
+        growing = [(s, each) for s, each in alike if s == "output" or problem.window is None]
+        larger = _grown(problem.workload, growing, width * height)
         price_ns = max(0, duration_ns(larger) - duration_ns(problem.workload))
         where = " and ".join(dict(alike))
         what, advice = (
@@ -38,9 +41,10 @@ def alignment_steps(
             _advice(spec, width, height),
         )
         waste = Waste("alignment", what, advice, 1.0, price_ns // len(alike))
-        name, aligned = _STEP_NAMES[side], spec.aligned_nbytes(alignment)
-        sizes = Workload(spec.pixels, spec.pixels, spec.nbytes + aligned)
-        steps[side].append(Step(name, name, Problem(spec, spec, sizes=sizes), aligned, waste))
+        copied = problem.window if side == "input" and problem.window else spec
+        name, aligned = _STEP_NAMES[side], copied.aligned_nbytes(alignment)
+        sizes = Workload(copied.pixels, copied.pixels, copied.nbytes + aligned)
+        steps[side].append(Step(name, name, Problem(copied, copied, sizes=sizes), aligned, waste))
     return steps["input"], steps["output"]
 
 

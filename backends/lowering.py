@@ -66,11 +66,9 @@ def _contiguous(spec: Spec) -> Step:
 def _own_cost(
     op: Op, candidate: Candidate, problem: Problem, hardware: Hardware, engine: str
 ) -> Cost:
-    cost = (
-        problem.cost
-        or _profile_cost(op.name, problem, hardware, engine)
-        or candidate.estimate(problem, hardware.engines[engine])
-    )
+    cost = problem.cost or _profile_cost(op.name, problem, hardware, engine)
+    if cost is None and candidate.estimate:
+        cost = candidate.estimate(problem, hardware.engines[engine])
     if cost is None:
         raise _no_cost(op.name, problem, hardware, engine)
     return cost
@@ -134,7 +132,8 @@ def _traits(problem: Problem) -> tuple[str | None, str | None, str | None]:
 
 
 def _profile_cost(name: str, problem: Problem, hardware: Hardware, engine: str) -> Cost | None:
-    return best_cost(hardware.costs.get(engine, {}).get(name, ()), *_traits(problem))
+    costs = hardware.costs.get(engine, {}).get(name, ())
+    return best_cost(costs, *_traits(problem), problem.workload.precision)
 
 
 def _no_cost(name: str, problem: Problem, hardware: Hardware, engine: str) -> NoCostError:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.cost import Cost, Workload
 from topscv_sim.backends.hardware.hardware import EngineSpec
 from topscv_sim.backends.plan import Waste
@@ -22,6 +23,7 @@ class Problem:
     `arguments` are the caller's own, kept only for code from outside the package.
     `runs_as` is another op, whose engines and costs stand in for those of the op that was called.
     `caution` says how the call differs from what its cost is for, which makes that cost assumed.
+    `window` is the box of the input image that the op reads from, where that may be a part.
     """
 
     input: Spec
@@ -37,6 +39,7 @@ class Problem:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     runs_as: "Op | None" = None
     caution: str | None = None
+    window: ImageSpec | None = None
 
     @property
     def inputs(self) -> tuple[Spec, ...]:
@@ -116,8 +119,9 @@ class Rank(IntEnum):
 class Candidate:
     """One way to run an op, on one kind of engine.
 
-    `refuse` gives the reason why it cannot take a problem, or None. `takes` says the same in a few
-    words, for the table of ops. Without a `kernel` of its own it uses the op's.
+    `accepts` is TopsCV's rule, which holds on an engine whose profile states none. `takes` says it
+    in a few words, for the table of ops. `refuse` gives a reason that holds on every card, or None.
+    Without a `kernel` of its own it uses the op's.
     `estimate` gives a cost where the profile has none, or None if it cannot.
     `workspace` gives the bytes that it needs on a number of units.
     With `passes`, it takes as many units as the widest of them has slices.
@@ -130,9 +134,10 @@ class Candidate:
     before: Callable[[Problem], Sequence[Step]] = lambda _problem: ()
     kernel: Kernel | None = None
     after: Callable[[Problem], Sequence[Step]] = lambda _problem: ()
-    estimate: Callable[[Problem, EngineSpec], Cost | None] = lambda _problem, _engine: None
+    estimate: Callable[[Problem, EngineSpec], Cost | None] | None = None
     workspace: Callable[[Problem, int], int] = lambda _problem, _units: 0
     passes: Callable[[Problem], Sequence[Pass]] = lambda _problem: ()
+    accepts: Accepts | None = None
 
 
 @dataclass(frozen=True)
@@ -140,6 +145,7 @@ class Op:
     """`define` takes the specs of its `inputs` and then the caller's arguments, and checks them.
 
     An op with no kernel has times but no pixels. With `variants` None, any name is a variant.
+    `remedy` gets a problem, and a test of whether the first candidate's engine accepts a problem.
     Code from outside the package may not know the `optional` arguments, so it gets them only
     where they differ from their defaults.
     """
@@ -150,7 +156,7 @@ class Op:
     candidates: tuple[Candidate, ...]
     variants: tuple[str, ...] | None = ()
     packet_kind: str = "work"
-    remedy: Callable[[Problem], Remedy | None] = lambda _problem: None
+    remedy: Callable[[Problem, Callable[[Problem], bool]], Remedy | None] = lambda *_: None
     inputs: int = 1
     refuse_in_graph: Callable[[Problem], str | None] = lambda _problem: None
     optional: tuple[str, ...] = ()

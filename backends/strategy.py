@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from topscv_sim._errors import BackendError
-from topscv_sim.backends import checks
+from topscv_sim.backends import acceptance, checks
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.lowering import Lowered, NoCostError, lower
 from topscv_sim.backends.op import Candidate, Kernel, Op, Problem, Rank
@@ -29,7 +30,7 @@ def select(
     op = hardware.added_ops.get(op.name, op)
     _check_dtype(op, problem, hardware)
     chosen = _best(op, problem, hardware, backend, sip_limit)
-    if (remedy := op.remedy(problem)) is None:
+    if (remedy := op.remedy(problem, partial(_usually_accepted, op, hardware))) is None:
         return chosen
     try:
         other = _best(op, remedy.problem, hardware, None, sip_limit)
@@ -58,61 +59,98 @@ def _check_dtype(op: Op, problem: Problem, hardware: Hardware) -> None:
 def _best(
     op: Op, problem: Problem, hardware: Hardware, backend: str | None, sip_limit: int | None
 ) -> Executable:
+    """Every candidate is lowered, wanted or not, as nothing less shows that it could run."""
     wanted = None if backend is None else _engines_called(backend, hardware)
     refused: dict[str, str] = {}
+    able: list[str] = []
     winner: tuple[Candidate, str, Lowered] | None = None
-    for candidate, engine in _pairings(op, hardware, wanted or []):
+    for candidate, engine, spare in _pairings(op, hardware):
         name = f"{op.name}.{engine or candidate.engine_kind}"
         if engine is None:
             refused[name] = f"{hardware.name} has no {candidate.engine_kind} engine"
-        elif reason := candidate.refuse(problem):
-            refused[name] = reason
-        elif wanted is not None and engine not in wanted:
+            continue
+        lowered = _tried(op, candidate, problem, hardware, engine, sip_limit)
+        if isinstance(lowered, str):
+            if not spare or [engine] == wanted:
+                refused[name] = lowered
+            continue
+        able.append(engine)
+        if wanted is not None and engine not in wanted:
             refused[name] = f"it could, but backend={backend!r} was asked for"
-        elif wanted is None and candidate.rank is Rank.ON_REQUEST:
+        elif wanted is None and (spare or candidate.rank is Rank.ON_REQUEST):
             refused[name] = f"it runs only on request, with backend={engine!r}"
+        elif winner is None:
+            winner = (candidate, engine, lowered)
         else:
-            try:
-                lowered = lower(op, candidate, problem, hardware, engine, sip_limit)
-            except NoCostError as error:
-                refused[name] = str(error)
-                continue
-            if winner is None:
-                winner = (candidate, engine, lowered)
-            else:
-                refused[name] = f"it could, but {op.name}.{winner[1]} is preferred"
+            refused[name] = f"it could, but {op.name}.{winner[1]} is preferred"
     if winner is None:
-        raise _refusal(op, problem, backend, wanted, refused)
+        raise _refusal(op, problem, backend, wanted, refused, able)
     candidate, engine, (packets, main, workspace_bytes) = winner
     plan = Plan(op.name, f"{op.name}.{engine}", engine, packets, workspace_bytes, refused)
     return Executable(plan, problem, candidate.kernel or op.kernel, main)
 
 
+def _tried(
+    op: Op,
+    candidate: Candidate,
+    problem: Problem,
+    hardware: Hardware,
+    engine: str,
+    sip_limit: int | None,
+) -> Lowered | str:
+    """The call's packets on this engine, or the reason why it cannot run there."""
+    accepts = hardware.engines[engine].accepts.get(op.name, candidate.accepts)
+    if reason := acceptance.refusal(accepts, problem) or candidate.refuse(problem):
+        return reason
+    try:
+        return lower(op, candidate, problem, hardware, engine, sip_limit)
+    except (NoCostError, BackendError) as error:
+        return str(error)
+
+
+def _usually_accepted(op: Op, hardware: Hardware, problem: Problem) -> bool:
+    """Whether the op's first candidate takes it, on an engine that the profile gives the op."""
+    usual = op.candidates[0]
+    engines = [hardware.engines[name] for name in engines_for(op, usual, hardware)]
+    rules = [engine.accepts.get(op.name, usual.accepts) for engine in engines] or [usual.accepts]
+    return any(acceptance.refusal(rule, problem) is None for rule in rules)
+
+
 def _refusal(
-    op: Op, problem: Problem, backend: str | None, wanted: list[str] | None, refused: dict[str, str]
+    op: Op,
+    problem: Problem,
+    backend: str | None,
+    wanted: list[str] | None,
+    refused: dict[str, str],
+    able: list[str],
 ) -> BackendError:
     asked = [name for name in refused if wanted is None or name.partition(".")[2] in wanted]
-    if not asked:
-        others = " or ".join(name.partition(".")[2] for name in refused)
-        return BackendError(f"backend {backend!r} cannot run {op.name}; use {others}")
-    who = "no engine can" if backend is None else f"backend {backend!r} cannot"
-    reasons = "; ".join(f"{name}: {refused[name]}" for name in asked)
+    way_out = f"; use {' or '.join(able)}" if able and wanted else ""
+    if not asked and able:
+        return BackendError(f"backend {backend!r} cannot run {op.name}{way_out}")
+    who = f"backend {backend!r} cannot" if wanted and asked else "no engine can"
+    reasons = "; ".join(f"{name}: {refused[name]}" for name in asked or refused)
     data = f"on {problem.input}" if problem.inputs else f"for {problem.output}"
-    return BackendError(f"{who} run it {data} ({reasons})")
+    return BackendError(f"{who} run it {data} ({reasons}){way_out}")
 
 
-def _pairings(
-    op: Op, hardware: Hardware, wanted: list[str]
-) -> Iterator[tuple[Candidate, str | None]]:
-    """Each candidate, best first, with each engine of its kind, or with None if there is none."""
+def _pairings(op: Op, hardware: Hardware) -> Iterator[tuple[Candidate, str | None, bool]]:
+    """Each candidate, best first, with each engine of its kind, or with None if there is none.
+
+    The flag marks a spare engine: one that the profile does not give the op.
+    """
     for candidate in sorted(op.candidates, key=lambda candidate: -candidate.rank):
-        engines = hardware.engines_of(candidate.engine_kind)
-        # Engines of one kind share out the ops by their costs, as DMA engines do the directions.
-        costed = [e for e in engines if op.name in hardware.costs.get(e, {}) or [e] == wanted]
-        if not engines:
-            yield candidate, None
-        for engine in costed or engines[:1]:
-            yield candidate, engine
+        serving = engines_for(op, candidate, hardware)
+        if not serving:
+            yield candidate, None, False
+        for engine in dict.fromkeys(serving + hardware.engines_of(candidate.engine_kind)):
+            yield candidate, engine, engine not in serving
+
+
+def engines_for(op: Op, candidate: Candidate, hardware: Hardware) -> list[str]:
+    """Engines of one kind share out the ops by their costs, as DMA engines do the directions."""
+    engines = hardware.engines_of(candidate.engine_kind)
+    return [name for name in engines if op.name in hardware.costs.get(name, {})] or engines[:1]
 
 
 def _engines_called(backend: object, hardware: Hardware) -> list[str]:

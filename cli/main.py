@@ -121,16 +121,24 @@ def devices(
 
 
 @app.command()
-def ops(as_json: AsJson = False) -> None:
+def ops(
+    profile: Annotated[
+        str | None, typer.Argument(help="A name or a file. TopsCV's own rules if there is none.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Show which engine runs which op."""
-    table = ts.ops()
+    table = ts.ops(profile)
     if as_json:
         rows = table.to_dict("index").items()
         print_json({"ops": {op: {k: cell for k, cell in row.items() if cell} for op, row in rows}})
         return
     print_table(["op", *table.columns], table.itertuples())
     say("\nA call goes to the default engine if that can take it, else to the fallback.")
-    say("backend= picks any that is listed.")
+    if profile is None:
+        say("backend= picks any that the device has, with a cost: see topscv-sim ops PROFILE.")
+    else:
+        say("backend= picks any that is listed.")
 
 
 def main() -> None:

@@ -1,8 +1,9 @@
 """What a packet costs: a formula or a measured table."""
 
 import math
+import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -25,12 +26,16 @@ from topscv_sim.backends.specs import FORMATS, TENSOR_DTYPES
 
 
 class Workload(NamedTuple):
-    """The sizes that a cost may depend on. `bytes` counts those read and those written."""
+    """The sizes that a cost may depend on. `bytes` counts those read and those written.
+
+    `precision` is what a network is to compute in, if anybody said.
+    """
 
     input_pixels: int
     output_pixels: int
     bytes: int
     items: int = 1
+    precision: str | None = None
 
     @property
     def pixels(self) -> int:
@@ -97,7 +102,9 @@ class Table(Section):
 
 
 def interpolated(points: Sequence[tuple[int, float]], amount: int) -> float:
-    """The time at `amount`, from at least two sorted points."""
+    """The time at `amount`, from sorted points."""
+    if len(points) == 1:
+        return points[0][1]
     index = min(max(bisect_left(points, (amount,)), 1), len(points) - 1)
     (low, low_ns), (high, high_ns) = points[index - 1 : index + 1]
     on_line = low_ns + (high_ns - low_ns) * (amount - low) / (high - low)
@@ -123,6 +130,7 @@ class Cost(Marked):
     format: FormatName | None = None
     dtype: DtypeName | None = None
     variant: str | None = None
+    precision: DtypeName | None = None
 
     @field_validator("range", mode="before")
     @classmethod
@@ -153,10 +161,13 @@ class Cost(Marked):
         return self
 
     @property
-    def selectors(self) -> tuple[str | None, str | None, str | None]:
-        return (self.format, self.dtype, self.variant)
+    def selectors(self) -> tuple[str | None, ...]:
+        return (self.format, self.dtype, self.variant, self.precision)
 
     def duration_ns(self, workload: Workload, units: int) -> int:
+        return round(self.mean_ns(workload, units))
+
+    def mean_ns(self, workload: Workload, units: int) -> float:
         """On fewer units than the cost is for, all but its fixed part stretches in proportion."""
         if self.table:
             variable_ns = interpolated(self.table.points, getattr(workload, self.table.by))
@@ -164,15 +175,22 @@ class Cost(Marked):
             variable_ns = sum(
                 getattr(self, term) * getattr(workload, size) for term, size in TERMS.items()
             )
-        return round(self.fixed + variable_ns * (self.units / units))
+        return self.fixed + variable_ns * (self.units / units)
 
     def standing_for(self, workload: Workload, units: int) -> Standing:
-        """A cost that is stretched to other units, or beyond its range, is an assumption."""
+        """A cost that is stretched to other units, or beyond its range, is an assumption.
+
+        So is a published table between its points, as its source gives no figure there.
+        """
         stretched = units != self.units or self.caution_for(workload)
+        if self.table and self.standing == "published":
+            stretched = stretched or getattr(workload, self.table.by) not in dict(self.table.points)
         return "assumed" if stretched else self.standing
 
     def caution_for(self, workload: Workload) -> str | None:
         """How `workload` lies outside the range that was measured, if it does."""
+        if self.precision and workload.precision not in (None, self.precision):
+            return f"used in {workload.precision}, but it is a time in {self.precision}"
         ends = [(by, *span, "it was measured") for by, span in (self.range or {}).items()]
         if table := self.table:
             ends.insert(0, (table.by, table.points[0][0], table.points[-1][0], "its table goes"))
@@ -214,16 +232,51 @@ def written_time(ns: float, digits: int = 15) -> str:
     return f"{ns / scale:.{digits}g}{unit}"
 
 
-def best_cost(
-    costs: Iterable[Cost], format: str | None, dtype: str | None, variant: str | None
-) -> Cost | None:
-    """The matching cost with the most selectors; among equals, the first."""
-    matching = (
-        cost
-        for cost in costs
-        if all(
-            wanted in (None, actual)
-            for wanted, actual in zip(cost.selectors, (format, dtype, variant), strict=True)
-        )
+def batch_cost(times_ns: Mapping[int, float], units: int, standing: Standing, source: str) -> Cost:
+    """From times by batch size. None of it is fixed, so all of it stretches on fewer units.
+
+    A smaller batch than any given is taken to be padded up, as compiled models do. That is an
+    assumption, whatever the standing of the times.
+    """
+    least, most = min(times_ns), max(times_ns)
+    points = sorted({1: times_ns[least], **times_ns}.items())
+    return Cost.model_construct(
+        table=Table.model_construct(by="items", points=points),
+        range=None if standing == "assumed" else {"items": (least, most)},
+        units=units,
+        standing=standing,
+        source=source,
     )
-    return min(matching, key=lambda cost: cost.selectors.count(None), default=None)
+
+
+def spelling(name: str) -> str:
+    """What `ResNet-50`, `resnet_50` and `resnet50` share. A gap between two digits counts."""
+    return re.sub(
+        r"(?<=\d)([-_. ]+)(?=\d)|[-_. ]+", lambda gap: "." * bool(gap[1]), name.casefold()
+    )
+
+
+def best_cost(
+    costs: Iterable[Cost],
+    format: str | None,
+    dtype: str | None,
+    variant: str | None,
+    precision: str | None = None,
+) -> Cost | None:
+    """The matching cost with the most selectors. Among equals, the nearest, and then the first.
+
+    One for another precision matches too, as it is nearer the truth than an estimate.
+    """
+
+    def matches(cost: Cost) -> bool:
+        named = cost.variant in (None, variant) or (
+            variant is not None and spelling(str(cost.variant)) == spelling(variant)
+        )
+        return named and cost.format in (None, format) and cost.dtype in (None, dtype)
+
+    def distance(cost: Cost) -> tuple[int, ...]:
+        other_precision = precision is not None and cost.precision not in (None, precision)
+        unstated = (cost.format, cost.dtype, cost.variant).count(None)
+        return (unstated, other_precision, cost.precision != precision, cost.variant != variant)
+
+    return min(filter(matches, costs), key=distance, default=None)

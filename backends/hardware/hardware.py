@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from topscv_sim.backends.files.units import show_bytes, show_time
+from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.cost import Cost
 from topscv_sim.backends.hardware.figure import Figure, Marked
 
@@ -14,7 +15,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class EngineSpec:
-    """The peak rates are of all its units together: operations a second by dtype, and bytes."""
+    """The peak rates are of all its units together: operations a second by dtype, and bytes.
+
+    `accepts` is by op. Where it is silent, the op's candidate has the rule.
+    """
 
     kind: str
     units: Figure[int]
@@ -22,6 +26,7 @@ class EngineSpec:
     alignment: Figure[tuple[int, int]] | None
     peak_operations: Mapping[str, Figure[float]] | None = None
     peak_bandwidth: Figure[float] | None = None
+    accepts: Mapping[str, Accepts] = field(default_factory=dict)
 
 
 class FigureRow(NamedTuple):
@@ -64,6 +69,8 @@ class Hardware:
                 yield _row(path, f"{rate.value / 1e12:.6g} TOPS", rate)
             if peak := engine.peak_bandwidth:
                 yield _row(f"engines.{name}.peak_bandwidth", f"{peak.value / 1e9:.6g} GB/s", peak)
+            for op, accepts in engine.accepts.items():
+                yield _row(f"engines.{name}.accepts.{op}", accepts.summary() or "all", accepts)
         for op, dtypes in self.dtypes.items():
             yield _row(f"dtypes.{op}", ", ".join(dtypes.value) or "none", dtypes)
         if self.memory:

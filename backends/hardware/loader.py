@@ -10,6 +10,7 @@ from topscv_sim._errors import ArgumentTypeError, DeviceProfileError
 from topscv_sim.backends.checks import brief, suggestion
 from topscv_sim.backends.files.document import Document, KeyPath, read_document
 from topscv_sim.backends.files.schema import FORMAT, Section, validated
+from topscv_sim.backends.hardware.accepts import OPS_OF_KEY, Accepts
 from topscv_sim.backends.hardware.cost import Cost
 from topscv_sim.backends.hardware.hardware import EngineSpec, Hardware
 from topscv_sim.backends.hardware.profile_file import ENGINE_KINDS, ProfileFile
@@ -153,12 +154,39 @@ def _engines(file: ProfileFile, base: Hardware, document: Document) -> dict[str,
             raise document.error(path, "units is missing")
         if section.clusters and section.clusters.value > keys["units"].value:
             raise document.error((*path, "clusters"), "there are more clusters than units")
+        for op, accepts in (section.accepts or {}).items():
+            where = (*path, "accepts", op)
+            _check_accepts(op, ops_of(base), keys["kind"], accepts, where, document)
+        merged = {**inherited.get("accepts", {}), **(section.accepts or {})}
+        keys["accepts"] = _without_removed(merged) if keys.get("accepts") is not None else {}
         engines[name] = EngineSpec(**keys)
     if not engines:
         raise document.error(("engines",), "a profile needs an engine, as in `sip: {units: 1}`")
     if sum(engine.kind == "host" for engine in engines.values()) > 1:
         raise document.error(("engines",), "only one engine can be of kind host")
     return engines
+
+
+def _check_accepts(
+    op: str,
+    ops: Mapping[str, Op],
+    kind: str,
+    accepts: Accepts | None,
+    path: KeyPath,
+    document: Document,
+) -> None:
+    if op not in ops:
+        raise document.error(path, f"unknown op. {suggestion(op, ops)}")
+    _check_kind(ops[op], kind, path, document)
+    for key, its_ops in OPS_OF_KEY.items():
+        if getattr(accepts, key, None) and op not in its_ops:
+            raise document.error((*path, key), f"this is for {' and '.join(its_ops)}, not for {op}")
+
+
+def _check_kind(op: Op, kind: str, path: KeyPath, document: Document) -> None:
+    kinds = [candidate.engine_kind for candidate in op.candidates]
+    if kind not in kinds:
+        raise document.error(path, f"{op.name} runs on {' or '.join(kinds)}, not on {kind}")
 
 
 def _costs(
@@ -184,9 +212,8 @@ def _check_costs(
     known = costed_names(ops)
     if op not in known:
         raise document.error(path, f"unknown op. {suggestion(op, known)}")
-    kinds = [candidate.engine_kind for candidate in ops[op].candidates] if op in ops else [kind]
-    if kind not in kinds:
-        raise document.error(path, f"{op} runs on {' or '.join(kinds)}, not on {kind}")
+    if op in ops:
+        _check_kind(ops[op], kind, path, document)
     seen, variants = set(), known[op]
     for index, cost in enumerate(costs):
         where = (*path, index) if len(costs) > 1 else path

@@ -16,6 +16,7 @@ from topscv_sim.backends.files.schema import (
     either,
     listed,
 )
+from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.cost import Cost, DtypeName
 from topscv_sim.backends.hardware.figure import Figure, Text, UnitCount
 from topscv_sim.backends.hardware.rates import Bandwidth, OperationRate
@@ -33,10 +34,9 @@ CostsByOp = Annotated[
     dict[str, Costs | None],
     Written(lambda costs: costs | {"propertyNames": {"enum": list(costed_names())}}),
 ]
-DtypesByOp = Annotated[
-    dict[str, Figure[list[DtypeName]] | None],
-    Written(lambda dtypes: dtypes | {"propertyNames": {"enum": list(OPS)}}),
-]
+_BY_OP = Written(lambda section: section | {"propertyNames": {"enum": list(OPS)}})
+DtypesByOp = Annotated[dict[str, Figure[list[DtypeName]] | None], _BY_OP]
+AcceptsByOp = Annotated[dict[str, Accepts | None], _BY_OP]
 
 _OR_EMPTY = Written(lambda section: either(section, {"type": "null"}))
 
@@ -48,6 +48,7 @@ class EngineSection(Section):
     alignment: Alignment | None = None
     peak_operations: dict[DtypeName, Figure[OperationRate]] | None = None
     peak_bandwidth: Figure[Bandwidth] | None = None
+    accepts: AcceptsByOp | None = None
 
 
 class OverheadsSection(Section):

@@ -23,7 +23,7 @@ def _unchanged(_problem: Problem, data: object) -> object:
     return data
 
 
-def _pinned(problem: Problem) -> Remedy | None:
+def _pinned(problem: Problem, _accepted: object) -> Remedy | None:
     if problem.variant == "pinned":
         return None
     pinned = define_transfer(problem.input)

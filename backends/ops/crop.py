@@ -1,5 +1,7 @@
 """Crop."""
 
+from dataclasses import replace
+
 from topscv_sim._errors import ArgumentError
 from topscv_sim.backends import checks
 from topscv_sim.backends.hardware.cost import Workload
@@ -20,7 +22,9 @@ def define(image: Spec, box: object, *, format: object = None) -> Problem:
         )
     output = ImageSpec(width, height, target, source.dtype)
     only_the_box = Workload(output.pixels, output.pixels, 2 * output.nbytes)
-    return Problem(source, output, {"box": (x, y, width, height)}, sizes=only_the_box)
+    window = replace(source, width=width, height=height)
+    attributes = {"box": (x, y, width, height)}
+    return Problem(source, output, attributes, sizes=only_the_box, window=window)
 
 
 def crop(pixels: Array, box: tuple[int, int, int, int]) -> Array:

@@ -1,9 +1,11 @@
-"""Decode a JPEG or PNG file. Its header decides the engine."""
+"""Decode a JPEG or PNG file. Its header and the profile decide the engine."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from topscv_sim._errors import ArgumentTypeError
 from topscv_sim.backends.files.image_header import ImageHeader
+from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.kernels.decode import decode
 from topscv_sim.backends.op import Candidate, Op, Problem, Rank, Remedy
 from topscv_sim.backends.ops.convert import from_rgb, writable_format
@@ -50,30 +52,33 @@ def variant_of(header: ImageHeader) -> str:
     return name if name in VARIANTS else "jpeg_other"
 
 
-def _vcu_refusal(problem: Problem) -> str | None:
-    if problem.variant in ("jpeg_420", "jpeg_422"):
-        return None
-    return f"it takes baseline 4:2:0 and 4:2:2 JPEG only, and this is a {problem.input}"
-
-
-def _as_plain_jpeg(problem: Problem) -> Remedy | None:
-    if _vcu_refusal(problem) is None:
-        return None
+def _as_plain_jpeg(problem: Problem, accepted: Callable[[Problem], bool]) -> Remedy | None:
+    """The same picture as a baseline JPEG that the codec takes, unless it is one already."""
     file = FileSpec(_header(problem.input))
-    plain = FileSpec(replace(file.header, codec="jpeg", coding="baseline", subsampling="420"))
-    advice = "baseline 4:2:0 JPEG avoids it"
-    return Remedy("slow_decode", file.kind, advice, Problem(plain, problem.output, {}, "jpeg_420"))
+    if file.header.coding == "baseline" and accepted(problem):
+        return None
+    for subsampling in ("420", "422", "444"):
+        header = replace(file.header, codec="jpeg", coding="baseline", subsampling=subsampling)
+        plain = replace(problem, input=FileSpec(header), variant=variant_of(header))
+        if accepted(plain):
+            advice = f"baseline {':'.join(subsampling)} JPEG avoids it"
+            return Remedy("slow_decode", file.kind, advice, plain)
+    return None
 
+
+_VCU = Candidate(
+    "vcu",
+    Rank.DEFAULT,
+    takes="JPEG 420, 422",
+    accepts=Accepts(codecs=["jpeg"], codings=["baseline"], subsamplings=["420", "422"]),
+    before=upload_first,
+)
 
 DECODE = Op(
     "decode",
     define,
     kernel,
-    (
-        Candidate("vcu", Rank.DEFAULT, _vcu_refusal, "JPEG 420, 422", before=upload_first),
-        Candidate("ap", Rank.FALLBACK, before=upload_first),
-        ON_HOST,
-    ),
+    (_VCU, Candidate("ap", Rank.FALLBACK, before=upload_first), ON_HOST),
     variants=VARIANTS,
     remedy=_as_plain_jpeg,
 )

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from topscv_sim._errors import ArgumentError, ArgumentTypeError
 from topscv_sim.backends import checks
+from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.kernels.color import swap_red_blue
 from topscv_sim.backends.op import Candidate, Kernel, Problem, Rank
 from topscv_sim.backends.specs import Format, ImageSpec, Spec, format_named
@@ -75,13 +76,7 @@ def on_pixels(function: Callable[..., Array]) -> Kernel:
 
 
 def u8_candidate(engine_kind: str, rank: Rank) -> Candidate:
-    """Fixed-function engines have no floating point."""
-
-    def refuse(problem: Problem) -> str | None:
-        dtype = image_input(problem.input).dtype
-        return None if dtype == "uint8" else f"it takes uint8 only, not {dtype}"
-
-    return Candidate(engine_kind, rank, refuse, takes="uint8")
+    return Candidate(engine_kind, rank, takes="uint8", accepts=Accepts(dtypes=["uint8"]))
 
 
 ON_HOST = Candidate("host", Rank.ON_REQUEST)

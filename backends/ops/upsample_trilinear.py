@@ -8,6 +8,7 @@ import numpy as np
 
 from topscv_sim._errors import ArgumentError, ArgumentTypeError
 from topscv_sim.backends import checks
+from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels.trilinear import Array, trilinear
 from topscv_sim.backends.op import Candidate, Op, Pass, Problem, Rank, Step
@@ -135,18 +136,6 @@ def kernel(problem: Problem, x: Array) -> Array:
     return trilinear(volumes, size, steps, align_corners).reshape(output.shape)
 
 
-def _sip_refusal(problem: Problem) -> str | None:
-    if problem.dtype == "float64":
-        return "the compute cores have no float64"
-    for axis in problem.attributes["axes"]:
-        if axis.length > MAX_SCALE * axis.new_length:
-            return (
-                f"it reduces an axis by at most {MAX_SCALE} times, "
-                f"and {axis.name.upper()} goes from {axis.length} to {axis.new_length}"
-            )
-    return None
-
-
 def _passes(problem: Problem) -> list[Pass]:
     """If no axis changes, there is one pass, which copies."""
     axes = _changed(problem.attributes["axes"])
@@ -188,8 +177,8 @@ UPSAMPLE_TRILINEAR = Op(
         Candidate(
             "sip",
             Rank.DEFAULT,
-            _sip_refusal,
-            "no float64",
+            takes="no float64",
+            accepts=Accepts(dtypes=["float32", "float16", "bfloat16"], max_reduction=MAX_SCALE),
             before=_before,
             after=_after,
             workspace=_workspace,

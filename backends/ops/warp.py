@@ -1,6 +1,8 @@
 """Affine and perspective warps."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import permutations
 from typing import Any
 
@@ -8,6 +10,7 @@ import numpy as np
 
 from topscv_sim._errors import ArgumentError, ArgumentTypeError
 from topscv_sim.backends import checks
+from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels import warp
 from topscv_sim.backends.op import Candidate, Op, Problem, Rank
 from topscv_sim.backends.ops.images import (
@@ -20,7 +23,8 @@ from topscv_sim.backends.ops.images import (
 )
 from topscv_sim.backends.specs import ImageSpec, Spec
 
-INTERPOLATIONS = ("nearest", "linear")
+_TAPS = {"nearest": 1, "linear": 4}
+INTERPOLATIONS = tuple(_TAPS)
 
 
 def _warp_op(
@@ -46,17 +50,46 @@ def _warp_op(
             )
         size = checks.size(size)
         interpolation = checks.choice(interpolation, "interpolation", INTERPOLATIONS)
+        mode = checks.choice(mode, "mode", BORDER_MODES)
         attributes = {
             "inverse": inverse,
             "size": size,
             "interpolation": interpolation,
-            "mode": checks.choice(mode, "mode", BORDER_MODES),
+            "mode": mode,
             "value": fill_value(value, source),
         }
-        return Problem(source, ImageSpec(*size, target, source.dtype), attributes, interpolation)
+        output = ImageSpec(*size, target, source.dtype)
+        window = _window(source, inverse, size, mode)
+        read = min(window.pixels, _TAPS[interpolation] * output.pixels)
+        moved = read * source.nbytes // source.pixels + output.nbytes
+        sizes = Workload(source.pixels, output.pixels, moved)
+        return Problem(source, output, attributes, interpolation, sizes, window=window)
 
     candidates = (Candidate("sip", Rank.DEFAULT), ON_HOST)
     return Op(name, define, on_pixels(kernel), candidates, variants=INTERPOLATIONS)
+
+
+@np.errstate(all="ignore")
+def _window(source: ImageSpec, inverse: Array, size: tuple[int, int], mode: str) -> ImageSpec:
+    """The box of the source that lies around the output's corners, once they are mapped back."""
+    right, bottom = size[0] - 1, size[1] - 1
+    corners = inverse @ np.array([[0, right, 0, right], [0, 0, bottom, bottom], [1, 1, 1, 1]])
+    depths = corners[2] if len(corners) == 3 else np.ones(4)
+    xs, ys = points = np.round(corners[:2] / depths, 6)
+    # Where the horizon crosses the output, its corners bound nothing.
+    if depths.min() <= 0 <= depths.max() or not np.isfinite(points).all():
+        return source
+    return replace(
+        source, width=_span(xs, source.width, mode), height=_span(ys, source.height, mode)
+    )
+
+
+def _span(coordinates: Array, side: int, mode: str) -> int:
+    """How many of an axis's `side` pixels are read between these coordinates; at least 1."""
+    first, last = math.floor(coordinates.min()), math.ceil(coordinates.max())
+    if mode in ("constant", "replicate"):  # The other modes read the image beyond its edges too.
+        first, last = max(first, 0), min(last, side - 1)
+    return min(max(last - first + 1, 1), side)
 
 
 def _matrix(value: Any, rows: int) -> Array:

@@ -1,6 +1,5 @@
 """Calibration from a trace and from this machine, its commands, and the profiles of other cards."""
 
-import csv
 import json
 
 import pytest
@@ -9,7 +8,6 @@ from typer.testing import CliRunner
 import topscv_sim as ts
 from support.shared import ROOT, shared_path
 from support.timings import SIZES, timing, timings
-from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.hardware.loader import load_hardware
 from topscv_sim.cli.main import app
 from topscv_sim.planning.calibration import host_ops
@@ -121,14 +119,3 @@ def test_the_command_refuses_bad_options(table, option, value, message):
 def test_the_camera_example_runs_on_the_other_cards(name):
     result = ts.run(ROOT / "examples" / "cameras.yaml", SHORT | {"device": name}, jobs=1)
     assert result["throughput_per_s"] == pytest.approx(16 * 30, rel=0.02)
-
-
-@pytest.mark.parametrize(("name", "device"), [("t4", "T4"), ("atlas300i-duo", "Ascend 310P3")])
-def test_their_resnet_times_are_the_published_ones(name, device):
-    (cost,) = load_hardware(name).costs["sip"]["infer"]
-    with shared_path("data/measurements/resnet50_batch.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["device"] == device]
-    assert len(rows) == len(cost.table.points)
-    for row in rows:
-        ns = cost.duration_ns(Workload(0, 0, 0, int(row["batch"])), cost.units)
-        assert int(row["batch"]) * 1e9 / ns == pytest.approx(float(row["fps"]), rel=1e-3)

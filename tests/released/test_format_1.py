@@ -63,6 +63,9 @@ def test_a_profile_that_extends_it_opens_whole():
     assert child.drop(base.index).to_dict() == {
         "engines.sip.peak_operations.float16": "65 TOPS",
         "engines.sip.peak_bandwidth": "320 GB/s",
+        "engines.scaler.accepts.resize": "uint8; shrinks at most 32 times",
+        "engines.codec.units": "1",
+        "engines.codec.accepts.decode": "baseline 4:2:0 and 4:4:4 JPEG",
         "costs.sip.threshold": "1 ns per pixel",
         "dtypes.threshold": "float32",
     }

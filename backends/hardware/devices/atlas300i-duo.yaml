@@ -12,7 +12,16 @@ engines:
       value: 24
       standing: published
       source: Twice the count for an Atlas inference processor (MindCluster 7.0 guide).
-  jpegd: {kind: vcu, units: {<<: *counted, value: 32}}
+  jpegd:
+    kind: vcu
+    units: {<<: *counted, value: 32}
+    accepts:
+      decode:
+        codecs: [jpeg]
+        codings: [baseline]
+        subsamplings: [420, 422, 444, 440, gray]
+        standing: published
+        source: The functions and restrictions of JPEGD (CANN 8.0 guide).
   vpp:
     units: {<<: *counted, value: 24}
   ap:
@@ -59,12 +68,11 @@ dtypes:
 costs:
   vdec:
     decode_video:
-      per_input_pixel: 2.0094ns
-      range: {input_pixels: [1280x720, 3840x2160]}
+      table:
+        by: input_pixels
+        points: [[1280x720, 2.083333ms], [1920x1080, 4.166667ms], [3840x2160, 16.666667ms]]
       standing: published
-      source: >-
-        240 frames of 1080p a second a unit, and 60 of 4K (CANN 8.5 guide). For 720p it gives 480,
-        where this comes to 540.
+      source: 480 frames of 720p a second a unit, 240 of 1080p and 60 of 4K (CANN 8.5 guide).
   jpegd:
     decode:
       per_input_pixel: 3.768ns
@@ -81,16 +89,18 @@ costs:
 
   vpp:
     resize: &vpc
-      per_pixel: 1.3396ns
-      range: {pixels: [1920x1080, 3840x2160]}
+      table: {by: pixels, points: [[1920x1080, 2.777778ms], [3840x2160, 11.111111ms]]}
       standing: published
       source: >-
-        360 frames of 1080p a second a unit, by the larger of input and output (CANN 8.5 guide).
-        It gives no figure for small images, where a fixed part would show.
-    convert: *vpc
-    crop: *vpc
-    pad: *vpc
-    letterbox: *vpc
+        360 frames of 1080p a second a unit and 90 of 4K, by the larger of input and output
+        (CANN 8.5 guide). It gives no figure for small images, where a fixed part would show.
+    convert: &like_resize
+      <<: *vpc
+      standing: assumed
+      source: As for resize. The guide gives one rate for VPC, and none for this op.
+    crop: *like_resize
+    pad: *like_resize
+    letterbox: *like_resize
 
   sip:
     crop: &streaming
@@ -126,6 +136,7 @@ costs:
     upsample_trilinear: {<<: *streaming, units: 1, per_byte: 20 GB/s, source: As for crop.}
     infer:
       variant: resnet50
+      precision: float16
       units: 8
       table:
         by: items

@@ -10,6 +10,13 @@ engines:
       value: 8
       standing: assumed
       source: A vendor sample uses 8 video devices a card. We assume one JPEG decoder in each.
+    accepts:
+      decode:
+        codecs: [jpeg]
+        codings: [baseline]
+        subsamplings: [420, 422]
+        standing: assumed
+        source: The TopsCV user manual gives the subsamplings. That it takes only baseline is ours.
   ap:
     units: {value: 4, standing: assumed, source: A guess at the cores of the card's ARM CPU.}
   vpp:
@@ -18,6 +25,15 @@ engines:
       standing: assumed
       source: Borrowed from the 4 VPC units of Huawei's Atlas 300 inference card (CANN 8 guides).
     alignment: &aligned {value: 128x2, standing: published, source: TopsCV user manual.}
+    accepts:
+      convert: &uint8
+        dtypes: [uint8]
+        standing: assumed
+        source: The TopsCV user manual converts uint8 here and float32 on SIP. We assume it of all.
+      resize: *uint8
+      crop: *uint8
+      pad: *uint8
+      letterbox: *uint8
   cva:
     units: {value: 2, standing: assumed, source: A guess.}
     alignment: *aligned
@@ -36,6 +52,12 @@ engines:
       value: 672 GB/s
       standing: published
       source: A third party's figure for the S60's memory.
+    accepts:
+      upsample_trilinear:
+        dtypes: [float32, float16, bfloat16]
+        max_reduction: 50
+        standing: assumed
+        source: Borrowed from CANN's operator for Huawei's AI Cores.
   h2d:
     kind: dma
     units: &one_dma

@@ -2,7 +2,7 @@
 # It has no engine for resizing or for JPEG. The image kernels' times are guesses, and say so.
 format: 1
 name: t4
-description: NVIDIA T4. Video decode and ResNet-50 rest on published figures; the rest is assumed.
+description: NVIDIA T4. Video decode and ResNet-50 are derived from published figures; the rest is assumed.
 
 engines:
   vcu:
@@ -10,6 +10,14 @@ engines:
       value: 2
       standing: published
       source: NVIDIA's video encode and decode support matrix, as third parties quote it.
+    accepts:
+      decode:
+        codecs: [jpeg]
+        codings: [baseline, progressive]
+        standing: assumed
+        source: >-
+          nvJPEG's documentation gives these codings, up to 4 channels, and six subsamplings from
+          4:4:4 to 4:1:0. We assume that it takes any other too.
   sip:
     units: {value: 40, standing: published, source: What CUDA's deviceQuery prints for a T4.}
     peak_operations:
@@ -20,6 +28,10 @@ engines:
       float16: {<<: *listed, value: 65 TFLOPS}
       int8: {<<: *listed, value: 130 TOPS}
     peak_bandwidth: {<<: *listed, value: 320 GB/s}
+    accepts:
+      upsample_trilinear:
+        standing: assumed
+        source: We assume a kernel like PyTorch's, which has float64 and reduces by any factor.
   h2d:
     kind: dma
     units: &one_dma
@@ -62,12 +74,17 @@ costs:
         per_input_pixel: 0.4287ns
         source: As for H.264, from 1,316 frames a second.
     decode:
-      fixed: 200us
-      per_input_pixel: 1ns
-      standing: assumed
-      source: >-
-        A guess that stands in for nvJPEG, which shares the work between the host and the
-        multiprocessors. Here it takes a video decoder instead. Measure it before you rely on it.
+      - &nvjpeg
+        fixed: 200us
+        per_input_pixel: 1ns
+        standing: assumed
+        source: >-
+          A guess that stands in for nvJPEG, which shares the work between the host and the
+          multiprocessors. Here it takes a video decoder instead. Measure it before you rely on it.
+      - <<: *nvjpeg
+        variant: jpeg_progressive
+        per_input_pixel: 2ns
+        source: A guess of twice the time of a baseline JPEG, which is a guess too.
 
   sip:
     crop: &streaming
@@ -104,15 +121,17 @@ costs:
     upsample_trilinear: {<<: *streaming, units: 1, per_byte: 6 GB/s, source: As for crop.}
     infer:
       variant: resnet50
+      precision: float16
       units: 40
       table:
         by: items
-        points: [[1, 3.008ms], [2, 4.005ms], [4, 5.754ms], [8, 9.009ms], [16, 15.13ms],
-                 [32, 28.33ms], [64, 53.19ms], [128, 100ms]]
-      standing: published
+        points: [[1, 1.2ms], [8, 3.9ms], [24, 11.19ms], [128, 59.67ms]]
+      standing: assumed
       source: >-
-        From the throughput in FP16 under Triton and TensorRT (NVIDIA/DeepLearningExamples,
-        729963dd). It is taken at the client, so it holds the server's own time too.
+        Derived from FP16 under Triton and TensorRT (NVIDIA/DeepLearningExamples, 729963dd), which
+        gives no time for the card alone. Its 32 clients get 2,050 images a second in batches of
+        about 8, and its 96 get 2,145 in batches of about 24, the best rate, which we keep for larger
+        ones. One image is a guess: the slowest mean of MLPerf's single-stream runs, which are in int8.
 
   h2d:
     upload: &link

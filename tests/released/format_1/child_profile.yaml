@@ -4,6 +4,14 @@ name: child
 extends: profile.yaml
 engines:
   sip: {peak_operations: {float16: 65 TFLOPS}, peak_bandwidth: 320 GB/s}
+  scaler:
+    accepts:
+      resize: {dtypes: [uint8], max_reduction: 32}
+  codec:
+    kind: vcu
+    units: 1
+    accepts:
+      decode: {codecs: [jpeg], codings: [baseline], subsamplings: [420, 444]}
 costs:
   sip:
     threshold: {per_pixel: 1ns, range: {pixels: [100, 1000]}}
