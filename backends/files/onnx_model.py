@@ -16,6 +16,7 @@ from onnx.external_data_helper import uses_external_data
 
 from topscv_sim._errors import ArgumentError, DecodeError, Error, FileError
 from topscv_sim.backends import checks
+from topscv_sim.backends.files.onnx_weights import bytes_of, main_dtype, numpy_dtype, weights_of
 from topscv_sim.backends.files.onnx_work import Shapes, work_of
 from topscv_sim.backends.files.units import show_bytes
 from topscv_sim.backends.ops.infer import Work
@@ -32,13 +33,9 @@ class OnnxModel:
 
     def __init__(self, data: bytes, folder: Path | None, limit_bytes: int) -> None:
         model = _parsed(data, folder, limit_bytes)
-        weights = model.graph.initializer
-        self.nbytes = sum(map(_nbytes, weights))
-        self.dtype = (
-            _numpy_dtype(max(weights, key=_nbytes).data_type).name if weights else "float32"
-        )
         with _as_error(DecodeError, "ONNX Runtime cannot load the model"):
             model = inliner.inline_local_functions(model) if model.functions else model
+            self.nbytes, self.dtype = bytes_of(model.graph), main_dtype(model.graph)
             self._data = model.SerializeToString()
             self._session = _session(self._data)
             self._outline = _without_weights(model)
@@ -131,7 +128,7 @@ def _parsed(data: bytes, folder: Path | None, limit_bytes: int) -> onnx.ModelPro
         model = onnx.load_model_from_string(data)
         if not model.graph.output:
             raise ValueError("it has no graph")
-        nbytes = sum(map(_nbytes, model.graph.initializer))
+        nbytes = bytes_of(model.graph)
     if nbytes > limit_bytes:
         raise FileError(
             f"its weights take {show_bytes(nbytes)}, over the limit of {show_bytes(limit_bytes)}. "
@@ -140,7 +137,7 @@ def _parsed(data: bytes, folder: Path | None, limit_bytes: int) -> onnx.ModelPro
     if folder is not None:
         with _as_error(DecodeError, "the weights that are stored beside it cannot be read"):
             onnx.load_external_data_for_model(model, str(folder))
-    elif any(map(uses_external_data, model.graph.initializer)):
+    elif any(map(uses_external_data, weights_of(model.graph))):
         raise DecodeError(
             "the model's weights are in another file, so give its path, not its bytes"
         )
@@ -200,12 +197,4 @@ def _dtype(value: onnx.ValueInfoProto) -> str:
             f"{checks.brief(value.name)} is not a tensor. Export the model with tensors alone as "
             "its inputs and outputs."
         )
-    return _numpy_dtype(value.type.tensor_type.elem_type).name
-
-
-def _numpy_dtype(element: int) -> np.dtype[Any]:
-    return np.dtype(helper.tensor_dtype_to_np_dtype(element))
-
-
-def _nbytes(weights: onnx.TensorProto) -> int:
-    return int(math.prod(weights.dims)) * _numpy_dtype(weights.data_type).itemsize
+    return numpy_dtype(value.type.tensor_type.elem_type).name
