@@ -101,6 +101,10 @@ class CostWarning(RuntimeWarning):
     """A call's size lies outside the range over which its cost was measured."""
 
 
+class FormatWarning(RuntimeWarning):
+    """A kernel of yours got a planar image, and has no parameter that would tell it so."""
+
+
 class ThreadWarning(RuntimeWarning):
     """A host thread ended with an error, and nothing has joined it."""
 

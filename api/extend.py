@@ -80,6 +80,7 @@ class Card(Extended):
             define: Takes a description of each input and then the op's arguments. Gives that of
                 the output, or a tuple of them, or raises `ValueError` or `TypeError`.
             kernel: Takes an array for each input and the same arguments. Gives the output's array.
+                A parameter named `inputs` gets the inputs' descriptions, with their formats.
             engine: The kind of engine that runs it.
             cost: Written as in a profile. It counts where the profile has none.
             inputs: How many of the first arguments are images or tensors.

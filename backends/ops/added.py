@@ -1,6 +1,7 @@
 """Fits plain functions from outside the package into the op mechanism."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
@@ -8,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, Error
+from topscv_sim._errors import ArgumentError, ArgumentTypeError, Error, FormatWarning
 from topscv_sim.backends import checks
 from topscv_sim.backends.op import Kernel, Op, Problem
 from topscv_sim.backends.specs import ImageSpec, NoInput, ScalarSpec, Spec, TensorSpec
 
 Function = Callable[..., Any]
+
+_DESCRIPTIONS = "inputs"
 
 
 def definition(define: Function) -> Callable[..., Problem]:
@@ -60,11 +63,17 @@ def keeping_arguments(op: Op) -> Op:
 
 
 def kernel_of(function: Function) -> Kernel:
-    """It gets arrays that it cannot change, and what it gives is checked and copied."""
+    """It gets arrays that it cannot change, and what it gives is checked and copied.
+
+    If it has a parameter `inputs`, that gets their descriptions, as an array hides its format.
+    """
+    asks = _DESCRIPTIONS in _parameters(function)
 
     def kernel(problem: Problem, *data: Any) -> Any:
-        inputs = map(_lent, problem.inputs, data)
-        result = function(*inputs, **problem.arguments)
+        told = {_DESCRIPTIONS: problem.inputs} if asks else {}
+        if not asks:
+            _warn_of_planes(function, problem)
+        result = function(*map(_lent, problem.inputs, data), **{**told, **problem.arguments})
         if not problem.more_outputs:
             return _checked(result, problem.output)
         if not isinstance(result, Sequence) or len(result) != len(problem.outputs):
@@ -72,6 +81,25 @@ def kernel_of(function: Function) -> Kernel:
         return list(map(_checked, result, problem.outputs))
 
     return kernel
+
+
+def _parameters(function: Function) -> list[str]:
+    """But for the first, which is an array whatever its name. Some built-ins do not say."""
+    try:
+        return list(inspect.signature(function).parameters)[1:]
+    except ValueError:
+        return []
+
+
+def _warn_of_planes(function: Function, problem: Problem) -> None:
+    for spec in problem.inputs:
+        if isinstance(spec, ImageSpec) and spec.format.planar:
+            message = (
+                f"the kernel {getattr(function, '__name__', function)} gets {spec.format.name} as "
+                f"an array of {spec.shape}, not of (height, width, channels). Give it a parameter "
+                "`inputs`, and see inputs[0].format.name; or convert the image first."
+            )
+            warnings.warn(FormatWarning(message), stacklevel=1)
 
 
 def _lent(spec: Spec, data: Any) -> Any:

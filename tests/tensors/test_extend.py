@@ -183,3 +183,17 @@ def same(x):
 def test_refusals(card, tile, add, message):
     with pytest.raises(ts.Error, match=message):
         add(card)
+
+
+def test_a_kernel_that_asks_is_told_the_format_and_one_that_does_not_is_warned(card):
+    def mirror(pixels, inputs):
+        return np.flip(pixels, 2 if inputs[0].format.name.endswith("planar") else 1)
+
+    told = card.add_op("mirror", lambda image: image, mirror, cost=FAST)
+    blind = card.add_op("blind", lambda image: image, lambda pixels: pixels[:, ::-1], cost=FAST)
+    packed = ts.Device(card).image(rgb := noise((8, 6)), "rgb_packed")
+    planar = cv.convert(packed, "rgb_planar")
+    for image in (told(packed), blind(packed), cv.convert(told(planar), "rgb_packed")):
+        assert np.array_equal(image.numpy(), rgb[:, ::-1])
+    with pytest.warns(ts.FormatWarning, match="rgb_planar"):
+        blind(planar).numpy()
