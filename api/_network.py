@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 
@@ -16,9 +16,11 @@ from topscv_sim._stream import Stream
 from topscv_sim.backends import checks, extras
 from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.files.reading import read_bytes
+from topscv_sim.backends.hardware.cost import Cost, batch_cost
+from topscv_sim.backends.hardware.figure import Standing
 from topscv_sim.backends.ops.copies import UPLOAD
 from topscv_sim.backends.ops.function_model import FunctionModel
-from topscv_sim.backends.ops.infer import INFER, BatchTable, Loaded, Model
+from topscv_sim.backends.ops.infer import INFER, Loaded, Model, precision_of
 from topscv_sim.backends.specs import TENSOR_DTYPES, TensorSpec, dtype_named
 
 _MAX_BATCH = 2**31
@@ -65,8 +67,8 @@ def load(
         table: Times in ns by batch size. They replace the profile's, and the estimate.
         sips: The SIPs that the table is for. By default, all.
         standing: Of the table. A better one than "assumed" needs a `source`.
-        precision: The dtype that the card would compute in, for the estimate alone. By default,
-            that of the weights.
+        precision: The dtype that the card would compute in. It picks among a profile's costs, and
+            sets the estimate. By default, that of the weights.
     """
     context = context_of(stream, "load", "a model is on no device")
     with blaming("load"):
@@ -75,7 +77,7 @@ def load(
         if precision is not None:
             precision = checks.choice(dtype_named(precision), "precision", TENSOR_DTYPES)
         read, own_name = _read(model, context)
-    loaded = Loaded(read, name or own_name, precision or read.dtype, times)
+    loaded = Loaded(read, name or own_name, precision_of(read, precision), times)
     # The values stay with the model, so the card's copy only takes the time and the room.
     weights = Operand(TensorSpec((read.nbytes,), "uint8"), lambda: np.empty(0, np.uint8))
     upload = Call(UPLOAD, weights, stream, context)
@@ -133,7 +135,7 @@ def _onnx(data: bytes, folder: Path | None, limit_bytes: int) -> Model:
 
 def _batch_table(
     context: Context, table: object, sips: object, standing: object, source: object
-) -> BatchTable | None:
+) -> Cost | None:
     hardware = context.hardware
     if not (engines := hardware.engines_of("sip")):
         raise BackendError(f"networks run on SIP, and {hardware.name} has no sip engine")
@@ -153,12 +155,12 @@ def _batch_table(
         for batch, time in table.items()
     }
     most = hardware.engines[engines[0]].units.value
-    standing = checks.choice(standing, "standing", ("published", "measured", "assumed"))
-    if standing != "assumed" and not source:
-        raise ArgumentError(f"a {standing} table needs a source= that says where it is from")
-    return BatchTable(
-        dict(sorted(times_ns.items())),
+    mark = cast(Standing, checks.choice(standing, "standing", get_args(Standing)))
+    if mark != "assumed" and not source:
+        raise ArgumentError(f"a {mark} table needs a source= that says where it is from")
+    return batch_cost(
+        times_ns,
         most if sips is None else checks.whole(sips, "sips", 1, most),
-        standing,
+        mark,
         str(source or "The table given to nn.load."),
     )

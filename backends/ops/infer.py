@@ -1,13 +1,11 @@
 """Run a network on SIP. Its time is a table's, or else the profile's, or else an estimate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from topscv_sim._errors import ArgumentError, ArgumentTypeError, BackendError
-from topscv_sim.backends.hardware.cost import Cost, Workload
+from topscv_sim.backends.hardware.cost import Cost, Workload, batch_cost
 from topscv_sim.backends.hardware.hardware import EngineSpec
 from topscv_sim.backends.op import Candidate, Op, Problem, Rank
 from topscv_sim.backends.ops.images import Array
@@ -24,7 +22,7 @@ class Work(NamedTuple):
 
 
 class Model(Protocol):
-    """`nbytes` and `dtype` are those of its weights."""
+    """`nbytes` is the size of its weights, and `dtype` is what most of them are in."""
 
     nbytes: int
     dtype: str
@@ -38,33 +36,27 @@ class Model(Protocol):
 
 
 @dataclass(frozen=True)
-class BatchTable:
-    """Times in ns on `sips` SIPs, by batch size in rising order, joined by straight lines."""
-
-    times_ns: Mapping[int, int]
-    sips: int
-    standing: str
-    source: str
-
-    def cost(self, batch: int) -> Cost:
-        """A smaller batch than any measured is taken to be padded up, as compiled models do."""
-        if batch > (largest := max(self.times_ns)):
-            raise ArgumentError(
-                f"the table stops at a batch of {largest}, but the input's first axis is {batch}; "
-                "add that size to the table"
-            )
-        time_ns = float(np.interp(batch, list(self.times_ns), list(self.times_ns.values())))
-        return _cost(time_ns, batch, self.sips, self.standing, self.source)
-
-
-@dataclass(frozen=True)
 class Loaded:
-    """A model and how it is timed. `name` picks its costs from a profile."""
+    """A model and how it is timed. `name` and `precision` pick its costs from a profile."""
 
     model: Model
     name: str
-    precision: str
-    table: BatchTable | None
+    precision: str | None
+    table: Cost | None
+
+
+def precision_of(model: Model | None, asked: str | None) -> str | None:
+    """Float weights say nothing, as a card's compiler converts them. Quantized ones do."""
+    precision = asked or (model.dtype if model and "int" in model.dtype else None)
+    return "int8" if precision == "uint8" else precision
+
+
+def check_batch(table: Cost | None, batch: int, what: str) -> None:
+    if table and table.table and batch > (largest := table.table.points[-1][0]):
+        raise ArgumentError(
+            f"the table stops at a batch of {largest}, but {what} is {batch}; "
+            "add that size to the table"
+        )
 
 
 def define(*specs: Spec, network: Loaded) -> Problem:
@@ -75,11 +67,13 @@ def define(*specs: Spec, network: Loaded) -> Problem:
     batch = (
         max(1, inputs[0].shape[0]) if isinstance(given[0], TensorSpec) and inputs[0].shape else 1
     )
+    check_batch(network.table, batch, "the input's first axis")
     sizes = Workload(
         sum(spec.pixels for spec in given),
         sum(spec.pixels for spec in outputs),
         sum(spec.nbytes for spec in given + outputs),
         batch,
+        network.precision,
     )
     return Problem(
         specs[0],
@@ -89,7 +83,7 @@ def define(*specs: Spec, network: Loaded) -> Problem:
         sizes,
         specs[1:],
         tuple(more_outputs),
-        network.table.cost(batch) if network.table else None,
+        network.table,
     )
 
 
@@ -109,27 +103,21 @@ def estimate(problem: Problem, engine: EngineSpec) -> Cost:
     """The time of its operations at the peak rate, plus that of its bytes at the peak bandwidth."""
     network: Loaded = problem.attributes["network"]
     work = network.model.work(_tensors(problem.inputs[:-1]))
-    rate, bandwidth = (engine.peak_operations or {}).get(network.precision), engine.peak_bandwidth
+    precision = network.precision or network.model.dtype
+    rate, bandwidth = (engine.peak_operations or {}).get(precision), engine.peak_bandwidth
     if rate is None or bandwidth is None:
-        lacking = f"peak_operations.{network.precision}" if rate is None else "peak_bandwidth"
+        lacking = f"peak_operations.{precision}" if rate is None else "peak_bandwidth"
         raise BackendError(
             f"its time cannot be estimated, as the profile's SIPs have no {lacking}. {HOW_TO_COST}"
         )
-    nbytes = work.elements * numpy_dtype(network.precision).itemsize
+    nbytes = work.elements * numpy_dtype(precision).itemsize
     time_ns = 1e9 * (work.operations / rate.value + nbytes / bandwidth.value)
     source = (
-        f"An estimate: {work.operations / 1e9:.4g} G operations in {network.precision} at "
+        f"An estimate: {work.operations / 1e9:.4g} G operations in {precision} at "
         f"{rate.value / 1e12:.3g} TOPS, and {nbytes / 1e6:,.1f} MB at {bandwidth.value / 1e9:.4g} "
         "GB/s. Those are peak rates, and real cards are slower, most of all on small batches."
     )
-    return _cost(time_ns, problem.workload.items, engine.units.value, "assumed", source)
-
-
-def _cost(time_ns: float, batch: int, sips: int, standing: Any, source: str) -> Cost:
-    """None of it is fixed, so that all of it stretches on a stream with fewer SIPs."""
-    return Cost.model_construct(
-        per_item=time_ns / batch, units=sips, standing=standing, source=source
-    )
+    return batch_cost({problem.workload.items: time_ns}, engine.units.value, "assumed", source)
 
 
 def _tensors(specs: Sequence[Spec]) -> tuple[TensorSpec, ...]:

@@ -73,6 +73,7 @@ class InferOp(TimedOp):
 
     sips: UnitCount | None = None
     memory: Bytes = 0
+    precision: DtypeName | None = None
 
     @property
     def from_profile(self) -> bool:
@@ -84,6 +85,8 @@ class InferOp(TimedOp):
             raise ValueError("sips is missing: say how many SIPs its time is for")
         if self.from_profile and self.model_fields_set & {"standing", "source"}:
             raise ValueError("standing and source describe a time or a table, and it has neither")
+        if self.precision and not self.from_profile:
+            raise ValueError("precision picks among a profile's costs, but this has its own time")
         return self
 
 

@@ -10,10 +10,11 @@ import numpy as np
 from topscv_sim._errors import ArgumentError, BackendError
 from topscv_sim.backends.checks import suggestion
 from topscv_sim.backends.files.schema import keyword
-from topscv_sim.backends.hardware.cost import Cost, Workload, best_cost
+from topscv_sim.backends.hardware.cost import Cost, Workload, batch_cost, best_cost
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.decode_video import session_bytes
+from topscv_sim.backends.ops.infer import check_batch, precision_of
 from topscv_sim.backends.ops.tensors import tensor_input, tensor_spec
 from topscv_sim.backends.registry import OPS, ops_of
 from topscv_sim.backends.specs import (
@@ -57,42 +58,31 @@ class StepPlanner:
             self.costs[cost] = CostUse(standing, source or "no source given", caution)
         return self._factors.get(cost, 1.0)
 
-    def timed(self, op: str, entry: TimedOp, stage: Stage, cost: str) -> Timed:
+    def timed(self, op: str, entry: TimedOp, stage: Stage, cost_name: str) -> Timed:
+        """A network is costed as `nn.infer` costs it, by the same `Cost` on the same units."""
         engine, units = self._place(entry, stage)
+        name, precision = entry.name or op, None
         if isinstance(entry, InferOp) and entry.from_profile and engine is not None:
-            return self._network(entry, stage, engine)
-        sizes = range(stage.batch.max + 1)
-        means = [float(entry.time + entry.per_item * size) for size in sizes]
-        standing = entry.standing
-        if entry.table:
-            # A smaller batch than any measured is taken to be padded up, as compiled models do.
-            points = sorted({1: entry.table[min(entry.table)], **entry.table}.items())
-            if stage.batch.max > points[-1][0]:
-                raise ArgumentError(
-                    f"the table stops at a batch of {points[-1][0]}, but batch.max is "
-                    f"{stage.batch.max}; add that size to the table"
-                )
-            means = np.interp(sizes, list(dict(points)), list(dict(points).values())).tolist()
-        factor = self.factor(cost, standing, entry.source)
-        means_ns = tuple(mean * factor for mean in means)
-        spread = entry.spread or 0
-        name = entry.name or op
-        return Timed(name, op, engine, units, means_ns, entry.distribution, spread, standing)
-
-    def _network(self, entry: InferOp, stage: Stage, engine: str) -> Timed:
-        hardware, name = self._hardware, str(entry.name)
-        cost = _network_cost(hardware, engine, name)
-        most = hardware.engines[engine].units.value
-        units = entry.sips or min(cost.units, most, stage.sip_limit or most)
-        batches = [Workload(0, 0, 0, max(size, 1)) for size in range(stage.batch.max + 1)]
-        caution = cost.caution_for(batches[-1]) or cost.caution_for(batches[0])
-        standing = "assumed" if caution else cost.standing_for(batches[0], units)
-        factor = self.factor(f"costs.{engine}.infer ({name})", standing, cost.source, caution)
-        means_ns = tuple(cost.duration_ns(batch, units) * factor for batch in batches)
+            precision = precision_of(None, entry.precision)
+            cost = _network_cost(self._hardware, engine, name, precision)
+            cost_name = f"costs.{engine}.infer ({name})"
+            units = entry.sips or min(cost.units, self._hardware.engines[engine].units.value)
+        else:
+            formula = {size: entry.time + entry.per_item * size for size in (1, stage.batch.max)}
+            cost = batch_cost(entry.table or formula, units, entry.standing, entry.source)
+            check_batch(cost, stage.batch.max, "batch.max")
+        if isinstance(entry, InferOp):
+            units = min(units, stage.sip_limit or units)
+        batches = [Workload(0, 0, 0, max(n, 1), precision) for n in range(stage.batch.max + 1)]
+        smallest = batches[-1 if stage.batch.timeout is None else 0]
+        caution = cost.caution_for(batches[-1]) or cost.caution_for(smallest)
+        standing = "assumed" if caution else cost.standing_for(smallest, units)
+        factor = self.factor(cost_name, standing, cost.source, caution)
+        means_ns = tuple(cost.mean_ns(batch, units) * factor for batch in batches)
         distribution, spread = entry.distribution, entry.spread or 0
         if cost.jitter and "distribution" not in entry.model_fields_set:
             distribution, spread = "lognormal", cost.jitter
-        return Timed(name, "infer", engine, units, means_ns, distribution, spread, standing)
+        return Timed(name, op, engine, units, means_ns, distribution, spread, standing)
 
     def calls(self, name: str, entry: RegisteredOp, stage: Stage, held: Held) -> Planned:
         arguments = entry.arguments()
@@ -155,7 +145,7 @@ class StepPlanner:
         spec = hardware.engines[engine]
         if units > spec.units.value:
             raise ArgumentError(f"needs {units} units, but {engine} has {spec.units.value}")
-        if spec.kind == "sip" and units > (stage.sip_limit or units):
+        if isinstance(entry, WorkOp) and spec.kind == "sip" and units > (stage.sip_limit or units):
             raise ArgumentError(f"needs {units} SIPs, but sip_limit is {stage.sip_limit}")
         return engine, units
 
@@ -180,9 +170,9 @@ class StepPlanner:
         return [(ready, share / total) for ready, share in able if share] or [(able[0][0], 1.0)]
 
 
-def _network_cost(hardware: Hardware, engine: str, name: str) -> Cost:
+def _network_cost(hardware: Hardware, engine: str, name: str, precision: str | None) -> Cost:
     costs = hardware.costs[engine].get("infer", ())
-    cost = best_cost(costs, None, None, name)
+    cost = best_cost(costs, None, None, name, precision)
     if cost is None:
         named = [cost.variant for cost in costs if cost.variant and not (cost.format or cost.dtype)]
         raise ArgumentError(

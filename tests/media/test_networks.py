@@ -121,7 +121,7 @@ def test_an_image_is_a_batch_of_one():
     assert nn.infer(network, dev.image(np.full((9, 9), 7, np.uint8), "gray")).numpy() == 7
 
 
-@pytest.mark.parametrize(("batch", "time_ns"), [(1, 3000), (2, 3000), (4, 5000), (8, 9000)])
+@pytest.mark.parametrize(("batch", "time_ns"), [(2, 3000), (4, 5000), (8, 9000)])
 def test_a_table_is_joined_by_straight_lines_and_beats_the_profile(batch, time_ns):
     dev = card({"infer": {"fixed": "1s"}})
     network = load(dev, dense(), table={8: 9000, 2: 3000}, sips=4, standing="measured", source="me")
@@ -281,3 +281,79 @@ def test_a_missing_extra_says_what_to_install_and_functions_need_none(monkeypatc
     with pytest.raises(ts.Error, match=r"pip install 'topscv-sim\[onnx\]'"):
         load(dev, dense())
     assert packet(dev, load(dev, np.negative, table={4: 10})).duration_ns == 10
+
+
+def in_a_scenario(profile, infer, batch=4, **stage):
+    """The time in ns of one batch, and its standing."""
+    source = {"count": batch, "rate": "1/s", "phase": "in-step", "to": "a"}
+    stage |= {"batch": {"max": batch}, "ops": [{"infer": infer}]}
+    run = {"duration": "2s", "warmup": 0, "replications": 1}
+    result = ts.run(
+        {"device": profile, "run": run, "sources": {"s": source}, "stages": {"a": stage}}
+    )
+    work = result.profile().packets.query("kind == 'work'").iloc[0]
+    (cost,) = (row for row in result["costs"] if "infer" in row["cost"])
+    return work.end_ns - work.start_ns, cost["standing"]
+
+
+@pytest.mark.filterwarnings("ignore::topscv_sim.CostWarning")
+@pytest.mark.parametrize(
+    ("table", "limit", "expected"),
+    [
+        ({2: 1000, 6: 3000}, 8, (2000, "measured")),
+        ({2: 1000, 6: 3000}, 3, (4000, "assumed")),
+        ({8: 1000}, 8, (1000, "assumed")),
+    ],
+)
+def test_python_and_a_scenario_give_a_table_the_same_time(table, limit, expected):
+    dev, marks = card(), {"sips": 6, "standing": "measured", "source": "A bench."}
+    network = load(dev, dense(), table=table, **marks)
+    x = dev.tensor(BATCH, stream=dev.stream(sip_limit=limit))
+    (in_python,) = nn.infer(network, x).plan.packets
+    assert (in_python.duration_ns, in_python.standing) == expected
+    written = {size: f"{ns}ns" for size, ns in table.items()}
+    toy = {"name": "toy", "engines": {"sip": {"units": 8}}}
+    assert in_a_scenario(toy, {"table": written, **marks}, sip_limit=limit) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "time_ns"),
+    [("net50", 1), ("Net-50", 1), ("NET_50 ", 1), ("net-5.0", 2), ("net 5_0", 2), ("net50+", 3)],
+)
+def test_a_time_does_not_depend_on_spelling(name, time_ns):
+    costs = [{"variant": "net50"}, {"variant": "net5.0"}, {}]
+    dev = card({"infer": [cost | {"fixed": f"{n}ns"} for n, cost in enumerate(costs, 1)]})
+    assert packet(dev, load(dev, dense(), name=name)).duration_ns == time_ns
+
+
+def test_a_time_in_another_precision_is_assumed_and_one_in_its_own_is_preferred():
+    marks = {"standing": "published", "source": "A page."}
+    half = {"precision": "float16", "fixed": "9us", **marks}
+    dev = card({"infer": half})
+    assert packet(dev, load(dev, dense())).standing == "published"
+    with pytest.warns(ts.CostWarning, match="used in int8, but it is a time in float16"):
+        assert packet(dev, load(dev, dense(), precision="int8")).standing == "assumed"
+    dev = card({"infer": [half, {"precision": "int8", "fixed": "5us", **marks}]})
+    own = packet(dev, load(dev, dense(), precision="int8"))
+    assert (own.duration_ns, own.standing) == (5000, "published")
+
+
+@pytest.mark.parametrize(("precision", "standing"), [("float16", "published"), ("int8", "assumed")])
+def test_a_shipped_time_is_published_only_for_its_precision(precision, standing):
+    infer = {"name": "ResNet-50", "precision": precision}
+    assert in_a_scenario("atlas300i-duo", infer) == (1_264_500, standing)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "int8", "uint8"])
+def test_weights_count_the_same_in_a_constant_node_as_in_an_initializer(dtype):
+    text = "(float[N, 64] x) => (float[N, 32] y) { f = Cast<to = 1>(w) y = MatMul(x, f) }"
+    weights = (WEIGHTS * 100).astype(dtype)
+    inline = model(text)
+    value = onnx.numpy_helper.from_array(weights)
+    inline.graph.node.insert(0, onnx.helper.make_node("Constant", [], ["w"], value=value))
+    dev = card(peaks=PEAKS | {"peak_operations": {"float16": "2 GOPS", "int8": "4 GOPS"}})
+    networks = [load(dev, inline), load(dev, model(text, w=weights))]
+    assert [network.nbytes for network in networks] == [weights.nbytes] * 2
+    first, second = (packet(dev, network) for network in networks)
+    assert first == second
+    assert f"operations in {dtype.removeprefix('u')}" in first.source
