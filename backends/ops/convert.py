@@ -4,6 +4,7 @@ import numpy as np
 
 from topscv_sim._errors import ArgumentError
 from topscv_sim.backends.color_spaces import COLOR_SPACES, color_space_named, color_space_of
+from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels import color
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, Array, image_input, interleaved, laid_out
@@ -29,7 +30,12 @@ def define(image: Spec, format: object, *, color_space: object = None) -> Proble
             "Give it to the call that converts the video's frame."
         )
     output = ImageSpec(source.width, source.height, writable_format(format), source.dtype)
-    return Problem(source, output, {"color_space": color_space_named(color_space)})
+    attributes = {"color_space": color_space_named(color_space)}
+    has_luma_plane = source.format.planar and source.format.space != "rgb"
+    if has_luma_plane and output.format.space == "gray":
+        only_luma = Workload(source.pixels, output.pixels, 2 * output.nbytes)
+        return Problem(source, output, attributes, sizes=only_luma)
+    return Problem(source, output, attributes)
 
 
 def source_color_space(problem: Problem, frame: Array) -> str:

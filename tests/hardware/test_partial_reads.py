@@ -74,6 +74,16 @@ def test_what_a_linear_warp_reads(matrix, size, expected):
     assert pixels_read(cv.warp_perspective, (640, 480), matrix, size) == expected
 
 
+@pytest.mark.parametrize(
+    ("format", "bytes_a_pixel"),
+    [("nv12", 1), ("i420", 1), ("yuv444_planar", 1), ("yuv444_packed", 3), ("rgb_planar", 3)],
+)
+def test_gray_from_planar_yuv_reads_one_plane(format, bytes_a_pixel):
+    dev = ts.Device(METER)
+    plan = dev.explain(cv.convert, dev.empty_image((10, 10), format), "gray")
+    assert times_ns(plan) == [100 * bytes_a_pixel + 100]
+
+
 def test_only_the_box_of_an_unaligned_source_is_padded():
     dev = ts.Device("gcu3")
     small, large = (

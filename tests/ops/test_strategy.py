@@ -1,6 +1,8 @@
 """Where calls go and what they lower to, apart from their pixels."""
 
 import inspect
+import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,7 +10,9 @@ import pytest
 import topscv_sim as ts
 from support.images import encoded, noise
 from support.shared import image_path
-from topscv_sim import cv
+from support.videos import encoded_video
+from topscv_sim import cv, nn
+from topscv_sim.backends.hardware.loader import shipped_names
 from topscv_sim.backends.registry import OPS, by_name
 
 
@@ -99,6 +103,87 @@ def test_backend_is_an_engines_name_or_kind():
     image = dev.empty_image((8, 8), "gray")
     chosen = [dev.explain(cv.resize, image, (4, 4), backend=b).engine for b in (None, "b", "VPP")]
     assert chosen == ["a", "b", "a"]
+
+
+def calls_of_every_op(dev):
+    """By op, the arguments of calls that some engines take and others refuse."""
+    sizes, dtypes = [(128, 64), (50, 21)], ["uint8", "float32"]
+    images = [dev.empty_image(size, "gray", dtype) for size, dtype in product(sizes, dtypes)]
+    x, *volumes = (dev.empty_tensor((1, 1, 2, 2, 60), d) for d in ("float32", "float16", "float64"))
+    on_images = {
+        "convert": ["rgb_packed"],
+        "resize": [(8, 8)],
+        "crop": [(0, 0, 8, 8)],
+        "pad": [(1, 1, 1, 1)],
+        "letterbox": [(8, 8)],
+        "warp_affine": [np.eye(2, 3), (8, 8)],
+        "warp_perspective": [np.eye(3), (8, 8)],
+        "normalize": [],
+        "copy": [],
+    }
+    arithmetic = ["add", "sub", "mul", "div", "fmod", "remainder", "ceil_div", "floor_div"]
+    files = [{}, {"subsampling": "4:4:4"}, {"progressive": True}, {"codec": "PNG"}]
+    return {
+        **{op: [(image, *rest) for image in images] for op, rest in on_images.items()},
+        **{op: [(x, 2)] for op in [*arithmetic, "threshold"]},
+        "decode": [(encoded(**options),) for options in files],
+        "decode_video": [(encoded_video(frames=2),)],
+        "find_contours": [(image,) for image in images[::2]],
+        "upsample_trilinear": list(product([x, *volumes], [(3, 3, 3), (3, 3, 1)])),
+        "where": [(dev.empty_tensor(x.shape, "bool"), x, x)],
+        "cast": [(x, "int8")],
+        "full": [((2, 2), 1.0)],
+        "arange": [(0, 4)],
+    }
+
+
+SECOND_SIP = {
+    "extends": "gcu3",
+    "engines": {"npu": {"kind": "sip", "units": 2}},
+    "costs": {"host": {"resize": {"fixed": "1ms"}}, "sip": {"align_crop": None}},
+}
+
+
+@pytest.mark.filterwarnings("ignore::topscv_sim.CostWarning")
+@pytest.mark.parametrize("profile", [*shipped_names(), SECOND_SIP], ids=lambda p: str(p)[:13])
+def test_a_backend_runs_a_call_if_and_only_if_explain_says_that_it_could(profile):
+    dev = ts.Device(profile, pixels=False)
+    stream, calls = dev.default_stream, calls_of_every_op(dev)
+    assert set(OPS) - set(calls) == {"upload", "download", "infer"}  # No backend=, or no explain.
+
+    def runs(function, arguments, backend):
+        try:
+            result = function(*arguments, backend=backend, stream=stream)
+            if function is cv.decode_video:
+                result = next(iter(result))
+        except ts.BackendError:
+            return False
+        return result.plan.engine == backend
+
+    for op, cases in calls.items():
+        function = getattr(cv, op, None) or getattr(nn, op)
+        for arguments in cases:
+            try:
+                text = str(dev.explain(function, *arguments, stream=stream))
+            except ts.BackendError as error:
+                text = str(error)
+            said = re.findall(r"runs as \w+\.(\w+)|\.(\w+): it (?:could|runs only)", text)
+            able = {engine for engine in dev.engines if runs(function, arguments, engine)}
+            assert set(map("".join, said)) == able, text
+
+
+def test_a_network_could_run_on_an_engine_that_has_no_costs():
+    dev = ts.Device(SECOND_SIP)
+    network = nn.load(lambda x: x, stream=dev.default_stream, table={1: 1000}, sips=1)
+    x = dev.tensor(np.zeros((1, 2), np.float32))
+    refused = nn.infer(network, x).plan.refused
+    assert refused == {"infer.npu": "it runs only on request, with backend='npu'"}
+    assert nn.infer(network, x, backend="npu").plan.engine == "npu"
+
+
+def test_a_refusal_offers_only_backends_that_can_run_the_call(dev):
+    with pytest.raises(ts.BackendError, match="'cva' cannot run resize; use sip$"):
+        cv.resize(dev.empty_image((8, 8), "gray", "float32"), (4, 4), backend="cva")
 
 
 def test_explain_runs_nothing_and_foretells_the_run(dev):

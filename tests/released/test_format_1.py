@@ -67,6 +67,7 @@ def test_a_profile_that_extends_it_opens_whole():
         "engines.codec.units": "1",
         "engines.codec.accepts.decode": "baseline 4:2:0 and 4:4:4 JPEG",
         "costs.sip.threshold": "1 ns per pixel",
+        "costs.sip.infer (resnet50, float16)": "1 ms per item",
         "dtypes.threshold": "float32",
     }
     assert child[base.index].equals(base)

@@ -15,5 +15,6 @@ engines:
 costs:
   sip:
     threshold: {per_pixel: 1ns, range: {pixels: [100, 1000]}}
+    infer: {variant: resnet50, precision: float16, per_item: 1ms}
 dtypes:
   threshold: [float32]
