@@ -27,6 +27,8 @@ class TraceReading:
         overheads = {"debug_packet": {"value": 0, "source": f"{path.name} has none."}} | {
             name: {"value": written_time(ns)} | mark for name, ns in timings.overheads.items()
         }
+        if "dispatch" in overheads:
+            overheads["dispatch"]["source"] = f"The mean in {self.source}."
         self.figures: Json = {"overheads": overheads}
         if timings.queue_depth:
             self.figures["queue_depth"] = {"value": timings.queue_depth} | mark

@@ -13,6 +13,8 @@ _SYNCHRONIZES = {
     "aclrtSynchronizeStream": "stream",
     "aclrtSynchronizeDevice": "device",
     "aclrtSynchronizeEvent": "event",
+    "aclrtFreeWithDevSync": "free",
+    "aclrtFreeHostWithDevSync": "free",
     "Runtime@StreamSynchronize": "stream",
     "Runtime@DeviceSynchronize": "device",
     "Runtime@EventSynchronize": "event",
@@ -49,7 +51,7 @@ class AscendReader:
         earlier = linking.attach_ops(self._calls, self.ops)
         trace = Trace("ascend", device or "an Ascend NPU", self._calls, earlier)
         self._pair_events(trace)
-        return linking.finish(trace, {}, None)
+        return linking.finish(trace, {})
 
     def _add_task(self, op: Op, args: Event) -> None:
         kind = str(args["Task Type"])
@@ -65,8 +67,10 @@ class AscendReader:
                 self.ops.append(op)
         elif "PLACE_HOLDER" not in kind:
             if op.name.startswith("MEMCPY"):
-                op.kind = _COPIES.get(str(args.get("memcpy direction"))[:14], "copy")
-                op.nbytes = whole(args.get("data size(Byte)"))
+                # The second name of each field is that of older profilers.
+                direction = args.get("operation", args.get("memcpy direction"))
+                op.kind = _COPIES.get(str(direction)[:14], "copy")
+                op.nbytes = whole(args.get("size(B)", args.get("data size(Byte)")))
             self.ops.append(op)
 
     def _join_subtasks(self) -> None:

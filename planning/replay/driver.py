@@ -80,6 +80,11 @@ class Driver:
             frozenset(self._stalled),
         )
 
+    def remaining_ns(self, steps: Sequence[Step], call: Call) -> int:
+        """How long the last of `steps` still had to go when `call` began."""
+        start_ns = self._starts_ns[call]
+        return max([start_ns, *(self._commands[step].end_ns for step in steps)]) - start_ns
+
     def records(self) -> Records:
         return self._scheduler.records()
 
@@ -130,10 +135,29 @@ class Driver:
         name = call.name[:MAX_NAME_LENGTH]
         if call.steps:
             call_ns = self._call_ns(call)
-            self._scheduler.submit_all(name, list(map(self._submission, call.steps)), call_ns)
-        if self._costs.blocks(call):
-            why = "free" if call.blocks == "free" else "sync"
+            rest_ns = round(call_ns * self._overheads.graph_lead) if len(call.steps) > 1 else 0
+            submissions = list(map(self._submission, call.steps))
+            self._scheduler.submit_all(name, submissions, call_ns - rest_ns)
+            if rest_ns:
+                self._host.occupy(rest_ns, "compute", name)
+        why = "free" if call.blocks == "free" else "sync"
+        if call.given or (why == "free" and self._trace.setup is None):
+            self._wait_and_work(call, name, why)
+        elif self._costs.blocks(call):
             self._scheduler.await_commands(self._awaited(call), name, why)
+
+    def _wait_and_work(self, call: Call, name: str, why: str) -> None:
+        """A blocking call that does not return just `sync` after the work that it awaits."""
+        host, start_ns, awaited = self._host, self._clock.now_ns, self._awaited(call)
+        for command in awaited:
+            host.wait_for(command, name)
+        if call.given:
+            host.sleep_until(start_ns + call.duration_ns)
+        last = max(awaited, key=lambda command: command.end_ns, default=None)
+        host.note("blocked", name, start_ns, why, last)
+        if not call.given:
+            own_ns = self._overheads["free"] if call.busy_ns is None else call.busy_ns
+            host.occupy(own_ns, "compute", name)
 
     def _spend(self, span: Call) -> None:
         host, start_ns = self._host, self._clock.now_ns

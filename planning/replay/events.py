@@ -23,6 +23,8 @@ MAX_VALUE_BYTES = 16 << 20
 
 Event = dict[str, Any]
 
+UNCLOSED = "unclosed"
+
 GZIP_MAGIC = b"\x1f\x8b"
 
 _PIECE = 1 << 20
@@ -35,12 +37,16 @@ _decode = json.JSONDecoder(parse_float=Decimal, strict=False).raw_decode
 
 
 def read_events(path: Path, header: dict[str, Any]) -> Iterator[Event]:
-    """The events of a bare array, or of `traceEvents`. The file's other keys go into `header`."""
+    """The events of a bare array, or of `traceEvents`. The file's other keys go into `header`.
+
+    A bare array may lack its closing bracket, as the format allows; `header` then has `UNCLOSED`.
+    """
     with open_text(path) as file:
         text = _Text(file)
         first = text.peek()
         if first == "[":
-            yield from _array(text)
+            yield from _array(text, may_stay_open=True)
+            header[UNCLOSED] = text.last_taken != "]"
         elif first == "{":
             yield from _object(text, header)
         elif first:
@@ -99,6 +105,7 @@ class _Text:
         self._file = file
         self._window = ""
         self._position = self._passed = self._tried = 0
+        self.last_taken = ""
 
     def peek(self) -> str:
         """The next character that is not white space, or "" at the end."""
@@ -113,6 +120,7 @@ class _Text:
         if not character or character not in expected:
             raise self.unexpected(" or ".join(map(repr, expected)))
         self._position += 1
+        self.last_taken = character
         return character
 
     def value(self) -> Any:
@@ -192,19 +200,21 @@ class _Text:
         return bool(piece)
 
 
-def _items(text: _Text, opening: str, closing: str) -> Iterator[None]:
+def _items(text: _Text, opening: str, closing: str, may_stay_open: bool = False) -> Iterator[None]:
     """Stop before each item of an array or an object. A comma may follow the last."""
     text.take(opening)
     while text.peek() != closing:
         yield
-        if text.take("," + closing) == closing:
+        if may_stay_open and not text.peek():
+            return
+        if text.take("," + closing) == closing or (may_stay_open and not text.peek()):
             return
     text.take(closing)
 
 
-def _array(text: _Text) -> Iterator[Event]:
+def _array(text: _Text, may_stay_open: bool = False) -> Iterator[Event]:
     number = 0
-    for _ in _items(text, "[", "]"):
+    for _ in _items(text, "[", "]", may_stay_open):
         for event in text.objects() or [text.value()]:
             number += 1
             if not isinstance(event, dict):

@@ -14,12 +14,18 @@ STAGED_BYTES = 64 << 10
 # Those with `gcu` are what Enflame's build of the profiler calls the same things.
 _CALLS = {"cuda_runtime", "cuda_driver", "runtime", "gcu_runtime", "gcu_driver"}
 _SYNCS = {"cuda_sync", "gcu_sync"}
+_FRAMEWORK = {"cpu_op", "operator", "python_function", "user_annotation"}
 _OPS = {
     "kernel": "kernel",
     **dict.fromkeys(("gpu_memcpy", "gcu_memcpy", "memcpy"), "copy"),
     **dict.fromkeys(("gpu_memset", "gcu_memset", "memset"), "fill"),
 }
 _SYNCHRONIZE = re.compile(r"(Stream|Event|Device|Ctx|Thread)Synchronize")
+# Not those named Async, which are ordered in a stream.
+_FREE = re.compile(
+    r"(cuda|cu|hip|tops)((Mem|Host)?Free(Host|Array|MipmappedArray)?|(Mem)?HostUnregister"
+    r"|(Mipmapped)?ArrayDestroy|DeviceReset)(_|$)"
+)
 
 
 class _Sync(NamedTuple):
@@ -65,7 +71,7 @@ class KinetoReader:
         earlier = linking.attach_ops(calls, self.ops)
         by_id = {call.correlation: call for call in calls}
         scopes: dict[Call, StreamId] = {}
-        unresolved = []
+        waits, unknown_events = [], 0
         for call in calls:
             sync = self._syncs.get(call.correlation)
             if "StreamWaitEvent" in call.name:
@@ -73,7 +79,7 @@ class KinetoReader:
                     call.steps += (Hold(sync.stream, mark),)
                 elif sync or not self._syncs:
                     # Where there are sync records, only a stream that runs nothing lacks them.
-                    unresolved.append(call)
+                    waits.append(linking.UnknownWait(call.start_ns, sync.stream if sync else None))
             elif match := _SYNCHRONIZE.search(call.name):
                 if match[1] != "Event":
                     call.blocks = "stream" if match[1] == "Stream" else "device"
@@ -81,11 +87,13 @@ class KinetoReader:
                 elif sync and (mark := self._mark(sync, by_id)):
                     call.blocks, call.awaits = "event", (mark,)
                 else:
-                    unresolved.append(call)
+                    unknown_events += 1
+            elif not call.steps and _FREE.match(call.name):
+                call.blocks = "free"
             elif any(_blocks(call, op) for op in call.ops):
                 call.blocks = "copy"
-        trace = Trace("pytorch", device or "a GPU", calls, earlier, len(unresolved))
-        return linking.finish(trace, scopes, min((c.start_ns for c in unresolved), default=None))
+        trace = Trace("pytorch", device or "a GPU", calls, earlier, len(waits) + unknown_events)
+        return linking.finish(trace, scopes, waits)
 
     def _mark(self, sync: _Sync, calls: dict[int | None, Call]) -> Mark | None:
         """A record does not name its stream, so it is placed only once something waits for it."""
@@ -111,6 +119,17 @@ class KinetoReader:
         stream = label(args.get("stream", event.get("tid"))).removeprefix("stream ")
         key = StreamId(label(args.get("device", event.get("pid"))), stream)
         return self._streams.setdefault(key, key)
+
+
+def is_pytorch(category: str) -> bool:
+    """Whether PyTorch's profiler writes it for the host's side of a run."""
+    return category.lower() in _CALLS | _FRAMEWORK
+
+
+def other_runtime(category: str) -> bool:
+    """Whether it holds the calls of a device that is not read, as `xpu_runtime` does."""
+    name = category.lower()
+    return name.endswith(("_runtime", "_driver", "hpu_op")) and name not in _CALLS
 
 
 def blocks_by_name(call: Call) -> bool:

@@ -7,11 +7,17 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
+from typing import NamedTuple
 
+from topscv_sim.planning.replay.backlog import mark_given
 from topscv_sim.planning.replay.trace import Call, Hold, Op, Step, StreamId, Trace
 
-LATE_NS = 1_000_000
-"""A stream's first op that starts later than this was behind work from before the capture."""
+
+class UnknownWait(NamedTuple):
+    """A stream was told to wait for an event whose record is not known."""
+
+    time_ns: int
+    stream: StreamId | None
 
 
 def in_host_order(calls: Sequence[Call]) -> list[Call]:
@@ -45,18 +51,21 @@ def attach_ops(calls: list[Call], ops: Sequence[Op]) -> list[Op]:
     return earlier
 
 
-def finish(trace: Trace, scopes: Mapping[Call, StreamId], first_wait_ns: int | None) -> Trace:
+def finish(
+    trace: Trace, scopes: Mapping[Call, StreamId], waits: Sequence[UnknownWait] = ()
+) -> Trace:
     """Keep the calls that matter, find what each awaits, and count time from the first.
 
-    `scopes` has the stream or device of a synchronize, where the trace says. `first_wait_ns` is
-    when a stream was first told to wait for an unknown event.
+    `scopes` has the stream or device of a synchronize, where the trace says.
     """
     trace.calls = _without_nesting(in_host_order([c for c in trace.calls if c.steps or c.blocks]))
     _anchor(trace.calls)
-    _find_awaited(trace, scopes)
-    _mark_given(trace, first_wait_ns)
+    waits = [*waits, *_find_awaited(trace, scopes)]
+    _mark_unknown_waits(trace.calls, waits)
+    if trace.calls:
+        mark_given(trace)
     given = (op.start_ns for op in trace.earlier if op.given)
-    origin_ns = min([*given, *(call.start_ns for call in trace.calls[:1])])
+    origin_ns = min([*given, *(call.start_ns for call in trace.calls[:1])], default=0)
     for call in trace.calls:
         call.start_ns -= origin_ns
         call.end_ns -= origin_ns
@@ -93,8 +102,12 @@ def _anchor(calls: list[Call]) -> None:
         heappush(running, (call.end_ns, number, call))
 
 
-def _find_awaited(trace: Trace, scopes: Mapping[Call, StreamId]) -> None:
-    """A synchronize that names no stream is on the one that its thread, or any, used last."""
+def _find_awaited(trace: Trace, scopes: Mapping[Call, StreamId]) -> list[UnknownWait]:
+    """A synchronize that names no stream is on the one that its thread, or any, used last.
+
+    Returns the waits whose record is not among the calls before them.
+    """
+    unknown = []
     last: dict[StreamId, Step] = {op.stream: op for op in trace.earlier}
     used_by: dict[str, StreamId] = {}
     used = trace.earlier[-1].stream if trace.earlier else None
@@ -103,7 +116,7 @@ def _find_awaited(trace: Trace, scopes: Mapping[Call, StreamId]) -> None:
         for step in call.steps:
             if isinstance(step, Hold) and step.target not in seen:
                 step.target = None
-                trace.unresolved_waits += 1
+                unknown.append(UnknownWait(call.start_ns, step.stream))
             if isinstance(step, Op):
                 used = used_by[call.thread] = step.stream
             else:
@@ -114,22 +127,23 @@ def _find_awaited(trace: Trace, scopes: Mapping[Call, StreamId]) -> None:
             call.awaits = call.steps[-1:]
         elif call.blocks == "event":
             call.awaits = tuple(step for step in call.awaits if step in seen)
-        elif call.blocks == "device" and scope:
+        elif call.blocks in ("device", "free") and scope:
             call.awaits = tuple(last[each] for each in last if each.device == scope.device)
         elif call.blocks == "stream" and scope in last:
             call.awaits = (last[scope],)
             trace.inferred_waits += call not in scopes and len(last) > 1
+    trace.unresolved_waits += len(unknown)
+    return unknown
 
 
-def _mark_given(trace: Trace, first_wait_ns: int | None) -> None:
-    for op in trace.earlier[: (len(trace.ops) + 1) // 2]:
-        op.given = True
-    begun = {op.stream for op in trace.earlier}
-    for call in trace.calls[: trace.fitted_calls]:
-        if first_wait_ns is not None and call.start_ns > first_wait_ns:
-            return  # From here on, a late start may be that wait's doing.
-        for step in call.steps:
-            if isinstance(step, Op) and step.stream not in begun:
-                launched_ns = call.start_ns if call.blocks else call.end_ns
-                step.given = step.start_ns - launched_ns > LATE_NS
-            begun.add(step.stream)
+def _mark_unknown_waits(calls: list[Call], waits: Sequence[UnknownWait]) -> None:
+    """A wait that does not name its stream may hold any."""
+    times: dict[StreamId | None, list[int]] = defaultdict(list)
+    for wait in sorted(waits, key=lambda wait: wait.time_ns):
+        times[wait.stream].append(wait.time_ns)
+    passed: dict[StreamId, int] = {}
+    for call in calls:
+        for op in call.ops:
+            count = sum(bisect_right(times[each], call.start_ns) for each in (None, op.stream))
+            op.may_wait = count > passed.get(op.stream, 0)
+            passed[op.stream] = count

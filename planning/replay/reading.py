@@ -7,12 +7,17 @@ from topscv_sim._errors import ArgumentError, Error
 from topscv_sim.backends import checks
 from topscv_sim.backends.files.units import show_time
 from topscv_sim.planning.replay.ascend import AscendReader
-from topscv_sim.planning.replay.events import open_text, read_events
-from topscv_sim.planning.replay.kineto import KinetoReader
+from topscv_sim.planning.replay.events import UNCLOSED, open_text, read_events
+from topscv_sim.planning.replay.kineto import KinetoReader, is_pytorch, other_runtime
 from topscv_sim.planning.replay.own import OwnReader, is_ours
 from topscv_sim.planning.replay.trace import Trace
 
 MAX_STREAMS = MAX_THREADS = 4096
+
+_READABLE = (
+    "Traces can be from the PyTorch profiler on CUDA, ROCm or a GCU, from Ascend's profiler, or "
+    "from topscv-sim"
+)
 
 
 def is_trace(path: Path) -> bool:
@@ -35,12 +40,14 @@ def _read(path: Path) -> Trace:
     header: dict[str, Any] = {}
     own, kineto, ascend = OwnReader(), KinetoReader(), AscendReader()
     events = 0  # Read as another tool's.
+    categories = set[str]()
     for event in read_events(path, header):
         if is_ours(header):
             own.add(event)
             continue
         events += 1
         if event.get("ph") == "X":
+            categories.add(str(event.get("cat", "")))
             kineto.add(event)
             ascend.add(event)
     if is_ours(header):
@@ -50,18 +57,40 @@ def _read(path: Path) -> Trace:
                 own.add(event)
         return own.trace(header["otherData"])
     reader = kineto if kineto.ops else ascend
-    if not reader.ops:
-        raise ArgumentError(
+    if reader.ops:
+        trace = reader.trace(_device_name(header))
+        trace.unclosed = bool(header.get(UNCLOSED))
+        if len(trace.earlier) < len(trace.ops):
+            return trace
+    raise ArgumentError(_why_not(len(reader.ops), events, categories, header))
+
+
+def _why_not(ops: int, events: int, categories: set[str], header: dict[str, Any]) -> str:
+    """Why a file has no op to predict."""
+    if runtimes := sorted(filter(other_runtime, categories)):
+        return (
+            f"its calls are in the category {checks.brief(runtimes[0])}, and that vendor's traces "
+            f"are not read, as we do not know which of its calls block. {_READABLE}"
+        )
+    if ops:
+        reason = (
+            f"none of its {ops:,} device ops is linked to a host call, so there is nothing to "
+            "predict from. Keep the runtime's calls, and their ids, in the trace"
+        )
+    elif any(map(is_pytorch, categories)) or not categories:
+        reason = (
             f"none of its {events:,} events is a kernel or a copy on a device. Record the device "
             "too: in PyTorch, with activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]"
         )
-    trace = reader.trace(_device_name(header))
-    if len(trace.earlier) == len(trace.ops):
-        raise ArgumentError(
-            f"none of its {len(trace.ops):,} device ops is linked to a host call, so there is "
-            "nothing to predict from. Keep the runtime's calls, and their ids, in the trace"
+    else:
+        names = sorted(filter(None, categories))[:5]
+        found = f"the categories {checks.brief(names)}" if names else "no category"
+        reason = (
+            f"none of its {events:,} events is a device op in a form that is read; they have "
+            f"{found}. {_READABLE}, with the device's activity recorded"
         )
-    return trace
+    cut = "its closing ']' is missing, so it may be cut off: " if header.get(UNCLOSED) else ""
+    return cut + reason
 
 
 def _device_name(header: dict[str, Any]) -> str | None:

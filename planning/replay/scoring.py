@@ -56,11 +56,13 @@ def op_table(trace: Trace, prediction: Prediction) -> pd.DataFrame:
 
 
 def blocking_table(trace: Trace, prediction: Prediction, overheads: Overheads) -> pd.DataFrame:
-    """One row for each blocking call. It is given if it waits for an op that is."""
+    """One row for each blocking call. It is given if any of its time is taken as recorded."""
     rows = []
     for number, call, baseline_ns in _blocking_calls(trace, overheads):
         given_ns = max((s.end_ns for s in call.awaits if isinstance(s, Op) and s.given), default=0)
-        part = GIVEN if given_ns > call.start_ns else _part(trace, number)
+        own_time = call.blocks == "free" and call.busy_ns is not None and not trace.setup
+        given = call.given or own_time or given_ns > call.start_ns
+        part = GIVEN if given else _part(trace, number)
         predicted_ns = prediction.call_ends_ns[number] - prediction.call_starts_ns[number]
         times = (call.start_ns, call.duration_ns, predicted_ns, baseline_ns)
         rows.append((call.correlation, call.name[:MAX_NAME_LENGTH], call.thread, part, *times))
@@ -123,4 +125,5 @@ def _blocking_calls(trace: Trace, overheads: Overheads) -> Iterator[tuple[int, C
             busy_until[op.stream] = max(end_ns, busy_until.get(op.stream, 0))
         if call.blocks and call.kind == "call":
             ends = (busy_until.get(step.stream, 0) for step in call.awaits)
-            yield number, call, max([call.start_ns, *ends]) - call.start_ns + overheads["sync"]
+            return_ns = overheads["free" if call.blocks == "free" else "sync"]
+            yield number, call, max([call.start_ns, *ends]) - call.start_ns + return_ns

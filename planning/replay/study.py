@@ -15,6 +15,7 @@ from topscv_sim.backends import checks
 from topscv_sim.planning.answers.results import Result
 from topscv_sim.planning.replay import scoring, wording
 from topscv_sim.planning.replay.driver import Driver, Prediction
+from topscv_sim.planning.replay.frees import settle_frees
 from topscv_sim.planning.replay.overheads import ASSUMED_NS, fit_overheads
 from topscv_sim.planning.replay.reading import read_trace
 from topscv_sim.planning.replay.trace import Trace
@@ -56,6 +57,7 @@ class ReplayResult(Result):
         self._trace = trace
         self._costs = Costs(trace, what_if)
         self._overheads = overheads = fit_overheads(trace)
+        settle_frees(trace, overheads)
         unchanged = Driver(trace, overheads, Costs(trace, WhatIf())).prediction()
         self._stalled = unchanged.stalled
         self._ops = scoring.op_table(trace, unchanged)
@@ -117,6 +119,7 @@ class ReplayResult(Result):
                 for name in ASSUMED_NS | overheads.measured
             },
             "queue_depth": overheads.queue_depth,
+            "graph_lead": overheads.graph_lead,
         }
 
     def _ask(self, unchanged: Prediction) -> dict[str, Any]:

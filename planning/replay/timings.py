@@ -10,6 +10,8 @@ from topscv_sim.planning.replay.trace import Op
 
 __all__ = ["OpTiming", "TraceTimings", "is_trace", "trace_timings"]
 
+_REPLAY_ONLY = ("staging", "free")
+
 
 class OpTiming(NamedTuple):
     """`name` is a kernel's own, or else upload, download, copy or fill.
@@ -38,7 +40,7 @@ def trace_timings(path: Path) -> TraceTimings:
     """The overheads are those that a replay of the trace uses, and so tests."""
     trace = read_trace(path)
     fitted = fit_overheads(trace)
-    overheads = {name: ns for name, ns in fitted.measured.items() if name != "staging"}
+    overheads = {name: ns for name, ns in fitted.measured.items() if name not in _REPLAY_ONLY}
     return TraceTimings(trace.device, overheads, fitted.queue_depth, list(map(_timing, trace.ops)))
 
 

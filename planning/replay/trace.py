@@ -42,7 +42,8 @@ class Op:
     """Work on the device. `kind` is kernel, upload, download, copy or fill.
 
     `memory` is that on the host's side of a copy, pageable or pinned, if the trace says. An op is
-    `given` if work from before the capture decided its start, which so cannot be predicted.
+    `given` if work from before the capture decided its start, which so cannot be predicted. It
+    `may_wait` if it is its stream's first since a wait whose target the trace does not give.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Op:
     nbytes: int | None = None
     memory: str | None = None
     given: bool = False
+    may_wait: bool = False
     lowering: Lowering | None = None
 
     @property
@@ -99,6 +101,8 @@ class Call:
     It blocks on its own copy, or on an event, a stream or the device, until the steps that it
     `awaits` have ended. A call that is not `recorded` stands for one that the trace lacks. It
     begins as long after its `anchor` returns as it did in the recording, or with none, as recorded.
+    It is `given` if it waited for work from before the capture, and then lasts as recorded. A free
+    blocks on the device, and has a `busy_ns` if it was mostly not waiting.
 
     Our own traces say more: a thread's `busy_ns` without its waits, which call it `follows` within
     one instant, and its spans of another `kind` (compute, sleep, blocked), which are calls here.
@@ -117,6 +121,7 @@ class Call:
     kind: str = "call"
     busy_ns: int | None = None
     follows: Call | None = None
+    given: bool = False
 
     @property
     def duration_ns(self) -> int:
@@ -143,7 +148,8 @@ class Trace:
     """`calls` are in order of start, and `earlier` are the ops launched before the capture.
 
     An unresolved wait is left out of `calls`, as the trace does not say what it waits for. An
-    inferred one has its target from the order of the host's calls.
+    inferred one has its target from the order of the host's calls. `unclosed` is whether the
+    file's array lacks its closing bracket.
     """
 
     format: str
@@ -153,6 +159,7 @@ class Trace:
     unresolved_waits: int = 0
     inferred_waits: int = 0
     setup: Setup | None = None
+    unclosed: bool = False
 
     @cached_property
     def ops(self) -> list[Op]:

@@ -7,7 +7,7 @@ from topscv_sim.profiling.words import counted, time_text
 
 Json = dict[str, Any]
 
-QUEUE_TARGET, BLOCKING_TARGET = 0.10, 0.05
+QUEUE_TARGET, BLOCKING_TARGET, SPAN_TARGET = 0.10, 0.05, 0.10
 SHORT_DELAY_NS = 100_000
 """A mean delay under this is mostly the jitter of single launches, so its ratio says little."""
 LITTLE_BLOCKING_NS = 10_000_000
@@ -52,7 +52,8 @@ def cautions(data: Json, trace: Trace, saved_calls: int) -> list[str]:
     if waits := data["unresolved_waits"]:
         found.append(
             f"the trace does not say what {counted(waits, 'wait')} waited for, so work may be "
-            "predicted to start too early. In PyTorch, record with experimental_config="
+            "predicted to start too early, and a what-if does not shorten such a wait of the "
+            "host's. In PyTorch, record with experimental_config="
             "torch.profiler._ExperimentalConfig(enable_cuda_sync_events=True)."
         )
     if waits := data["inferred_waits"]:
@@ -69,6 +70,18 @@ def cautions(data: Json, trace: Trace, saved_calls: int) -> list[str]:
             f"work from before the capture decided the start of {counted(ops, 'op')}, which is "
             "taken as recorded and not scored."
         )
+    if calls := sum(call.given for call in trace.calls):
+        found.append(
+            f"{counted(calls, 'blocking call')} waited for work from before the capture, and that "
+            "time is taken as recorded and not scored."
+        )
+    if data["what_if"] and (ops or calls):
+        found.append(
+            "a what-if does not move what is taken as recorded, so a short capture understates "
+            "the change."
+        )
+    if trace.unclosed:
+        found.append("the file lacks its closing ']', so it may lack its last events too.")
     if trace.setup and not trace.setup.whole:
         found.append("work was under way at an edge of this trace, and is missing from it.")
     if trace.setup and data["what_if"] and any(c.start_ns and not c.anchor for c in trace.calls):
@@ -81,7 +94,7 @@ def cautions(data: Json, trace: Trace, saved_calls: int) -> list[str]:
             f"a saved trace.json and report.html show the first {saved_calls:,} of "
             f"{len(trace.calls):,} calls. The figures, the tables and replay.png cover all."
         )
-    if misses_queue_target(data) or misses_blocking_target(data):
+    if misses_queue_target(data) or misses_blocking_target(data) or misses_span_target(data):
         found.append("the replay does not match this recording well, so do not trust a what-if.")
     return found
 
@@ -94,6 +107,16 @@ def misses_blocking_target(data: Json) -> bool:
     return bool(
         data["blocked_ns"] > LITTLE_BLOCKING_NS and data["blocking_error"] > BLOCKING_TARGET
     )
+
+
+def span_error(data: Json) -> float:
+    """As a fraction of the recorded span. It is negative if the prediction is short."""
+    recorded_ns: int = data["recorded_span_ns"]
+    return float(data["predicted_span_ns"] - recorded_ns) / max(recorded_ns, 1)
+
+
+def misses_span_target(data: Json) -> bool:
+    return abs(span_error(data)) > SPAN_TARGET
 
 
 def percent(error: float | None) -> str:

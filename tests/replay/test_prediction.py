@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.traces import EPOCH_US, Card, save, training
+from support.traces import EPOCH_US, Card, assert_exact, save, starts, training
 from topscv_sim import ArgumentError, ArgumentTypeError, replay
 from topscv_sim.planning.replay.timings import trace_timings
 
@@ -10,16 +10,6 @@ from topscv_sim.planning.replay.timings import trace_timings
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "trace.json"
-
-
-def starts(result, column):
-    return result.tables()["ops"][f"{column}_start_ns"].tolist()
-
-
-def assert_exact(result):
-    assert starts(result, "predicted") == starts(result, "recorded")
-    assert result["predicted_span_ns"] == result["recorded_span_ns"]
-    assert (result["queue_error"], result["blocking_error"]) == (0, 0)
 
 
 def full_queue(kernel_us=500):
@@ -76,6 +66,91 @@ def test_a_full_queue_is_found_and_its_stalls_are_predicted(path):
     assert result["queue_depth"] == 64
     assert result["stalled_launches"] > 300
     assert result["queue_error"] < 0.001
+
+
+def uneven_queue(long_gap_us, card=None, wait=False):
+    """Every fifth gap is long."""
+    card = card or Card()
+    for number in range(500):
+        card.launch("kernel", 11)
+        if number % 5 == 4:
+            card.backlog(card.events[-1]["ts"] + 11 + long_gap_us - 1 - EPOCH_US - card.now)
+            if wait:
+                card.wait(7, card.record(9))
+    card.synchronize()
+    return card
+
+
+def test_a_long_queue_does_not_drift_when_a_few_gaps_are_long(path):
+    result = replay(uneven_queue(11).save(path))
+    assert result["overheads"]["dispatch"]["ns"] == pytest.approx(3000, rel=0.03)
+    assert result["predicted_span_ns"] == pytest.approx(result["recorded_span_ns"], rel=0.01)
+
+
+@pytest.mark.parametrize(("gap_us", "wait"), [(50, True), (200, False)])
+def test_a_wait_is_not_taken_for_a_gap(path, gap_us, wait):
+    result = replay(uneven_queue(gap_us, Card(sync_records=False), wait).save(path))
+    assert result["overheads"]["dispatch"]["ns"] == 1000
+    assert "does not match this recording" in str(result)
+
+
+def test_a_graph_starts_before_its_long_launch_returns(path):
+    card = Card()
+    for _ in range(6):
+        card.launch("kernel", 2)
+        card.think(20)
+        card.graph(*[20] * 50, rest_us=990)
+        card.synchronize()
+    result = replay(card.save(path))
+    assert_exact(result)
+    assert (result["graph_lead"], result["overheads"]["api_call"]["ns"]) == (0.99, 10_000)
+
+
+def freeing(kernel_us, **free):
+    card = Card()
+    for _ in range(10):
+        card.launch("kernel", kernel_us)
+        card.free(**free)
+    return card
+
+
+@pytest.mark.parametrize(
+    "name", ["cudaFree", "cudaFreeHost", "cuMemFree_v2", "hipFree", "hipHostFree", "topsFree"]
+)
+def test_a_free_waits_for_the_device(path, name):
+    truth = replay(freeing(2500, name=name).save(path))
+    result = replay(freeing(5000, name=name).save(path), faster={"kernel": 2})
+    assert_exact(result)
+    assert result["what_if"]["span_ns"] == truth["recorded_span_ns"]
+    assert result["overheads"]["free"] == {"ns": 80_000, "standing": "measured"}
+    assert "synchronizing_free" in [finding.kind for finding in result.profile().findings()]
+
+
+def test_a_frees_recorded_wait_is_scored_and_not_used(path):
+    card = freeing(5000)
+    card.events[-1]["dur"] += 700
+    result = replay(card.save(path))
+    assert result["recorded_span_ns"] - result["predicted_span_ns"] == 700_000
+    assert result["blocking_error"] == pytest.approx(700 / (10 * 5083 + 700))
+
+
+@pytest.mark.parametrize("kernel_us", [20, 8000])
+def test_a_free_keeps_its_own_long_work(path, kernel_us):
+    truth = replay(freeing(kernel_us, us=3000).save(path))
+    result = replay(freeing(200, us=3000).save(path), faster={"kernel": 200 / kernel_us})
+    assert result["predicted_span_ns"] == result["recorded_span_ns"]
+    assert result["what_if"]["span_ns"] == truth["recorded_span_ns"]
+    assert set(result.tables()["blocking"]["part"]) == {"given"}
+
+
+@pytest.mark.parametrize(("name", "us"), [("cudaFree", 1), ("cudaFreeAsync", 300)])
+def test_a_free_of_nothing_or_in_a_stream_does_not_wait(path, name, us):
+    card = Card()
+    for _ in range(10):
+        card.launch("kernel", 500)
+        card.host_call(name, us)
+    card.synchronize()
+    assert_exact(replay(card.save(path)))
 
 
 @pytest.mark.parametrize("lost", [1, 5])

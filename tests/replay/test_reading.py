@@ -12,7 +12,7 @@ import topscv_sim as ts
 from support.traces import save, training
 from topscv_sim import replay
 from topscv_sim.planning.replay import events
-from topscv_sim.planning.replay.timings import is_trace
+from topscv_sim.planning.replay.timings import is_trace, trace_timings
 
 EVENTS = training(steps=2).events
 DOCUMENT = {"schemaVersion": 1, "traceEvents": EVENTS, "baseTimeNanoseconds": 1234567890}
@@ -83,6 +83,8 @@ def ascend_events():
         json.dumps(DOCUMENT, indent="\t").replace("\n", "\r\n").encode(),
         json.dumps(EVENTS).encode(),
         json.dumps(EVENTS)[:-1].encode() + b",\n]\n",
+        json.dumps(EVENTS)[:-1].encode(),
+        json.dumps(EVENTS)[:-1].encode() + b",\r\n",
         json.dumps([event | {"ts": f"{event['ts']}.000"} for event in EVENTS]).encode(),
         TEXT.replace('"stream": 7', '"stream": 7.0').encode(),
         json.dumps(list(map(in_the_old_schema, EVENTS))).encode(),
@@ -90,7 +92,7 @@ def ascend_events():
         b'[{"ph": "X", "cat": "python_function", "name": "\xff\t"}, '
         + json.dumps(EVENTS)[1:].encode(),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_another_spelling_gives_the_same_result(path, content):
     assert ops_of(path, content).equals(ops_of(path, TEXT.encode()))
@@ -106,6 +108,44 @@ def test_ascend_waits_pair_with_the_latest_record_on_another_stream(path):
         2,
         0,
     )
+
+
+@pytest.mark.parametrize(
+    "keys", [("operation", "size(B)"), ("memcpy direction", "data size(Byte)")]
+)
+@pytest.mark.parametrize(
+    ("direction", "name"),
+    [("host to device", "upload"), ("device to host", "download"), ("device to device", "copy")],
+)
+def test_an_ascend_copy_has_its_direction_and_size(path, keys, direction, name):
+    call, op, *rest = ascend_events()
+    op["args"] |= dict(zip(keys, (direction, 4096), strict=True))
+    timings = trace_timings(save(path, [call, op | {"name": "MEMCPY_ASYNC"}, *rest]))
+    assert timings.ops[0] == (name, "copy", 100_000, 4096, None)
+
+
+def test_an_array_left_open_is_read_with_a_caution_unless_an_event_is_cut(path):
+    text = json.dumps(EVENTS)
+    for content, cautions in ((text, 0), (text[:-1] + ",]", 0), (text[:-1], 1)):
+        path.write_text(content)
+        assert str(replay(path)).count("lacks its closing ']'") == cautions
+    for content in (text[:-2], "[", '[{"ph": "M"},'):
+        with pytest.raises(ts.ArgumentError, match="cut off"):
+            ops_of(path, content.encode())
+
+
+@pytest.mark.parametrize(
+    ("calls", "ops", "words"),
+    [
+        ("mtia_runtime", "mtia_ccp_events", "'mtia_runtime', and that vendor's traces are not"),
+        ("xpu_runtime", "kernel", "'xpu_runtime', and that vendor's traces are not"),
+        ("HSA", "Dispatch", r"the categories \['Dispatch', 'HSA'\]. Traces can be from"),
+    ],
+)
+def test_another_vendors_trace_is_refused_as_such(path, calls, ops, words):
+    events = [event | {"cat": calls if event["pid"] else ops} for event in EVENTS]
+    with pytest.raises(ts.ArgumentError, match=words):
+        replay(save(path, events))
 
 
 @pytest.mark.parametrize("piece", [1, 7, 64])

@@ -6,10 +6,9 @@ from functools import cache
 
 import pytest
 
-from support.traces import load, real_trace, save
+from support.shared import shared_path
+from support.traces import ON_DEVICE, capture, load, real_trace, save
 from topscv_sim import replay
-
-ON_DEVICE = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset"}
 
 
 @cache
@@ -48,6 +47,21 @@ def test_a_trace_without_its_dependencies_says_so(name, waits):
 def test_recorded_waits_are_resolved(name, ops, streams):
     result = replayed(name)
     assert (result["ops"], result["streams"], result["unresolved_waits"]) == (ops, streams, 0)
+
+
+def test_a_running_servers_capture_is_predicted_from_one_given_start():
+    result = replay(shared_path("data/tools/pytorch_running_server.json.gz"))
+    assert (result["ops"], result["given_ops"]) == (434, 1)
+    assert result["predicted_span_ns"] == pytest.approx(18_580_000, rel=0.01)
+    assert result["held_out"]["queue_error"] < 0.01
+
+
+@pytest.mark.parametrize("name", ["ascend_cnn_ddp", "h100_timesformer", "mi300x_timesformer"])
+def test_a_capture_that_starts_in_mid_run_has_its_span(name, tmp_path):
+    events = capture(load(real_trace(name)), 0.4, 0.6, earlier_ops=False)
+    result = replay(save(tmp_path / "late.json", events))
+    assert result["given_ops"] == 1
+    assert result["predicted_span_ns"] == pytest.approx(result["recorded_span_ns"], rel=0.01)
 
 
 def test_ascend_times_keep_their_nanoseconds():

@@ -6,12 +6,14 @@ It shares no code with the scheduler. Times are whole microseconds.
 import gzip
 import json
 from collections import defaultdict
+from decimal import Decimal
 from itertools import count
 
 from support.shared import shared_path
 
 EPOCH_US = 1_700_000_000_000_000
 LATENCY, GAP, SYNC, STAGING = 3, 1, 6, 50
+ON_DEVICE = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset"}
 
 
 class Card:
@@ -27,6 +29,10 @@ class Card:
     def think(self, us):
         self.now += us
 
+    def backlog(self, us, stream=7):
+        """Work that the trace does not show."""
+        self._free[stream] = self.now + us
+
     def launch(self, name, us, stream=7):
         start, ends = self.now, self._ends[stream]
         if self._queue_depth and len(ends) >= self._queue_depth:
@@ -34,11 +40,20 @@ class Card:
         self.now += self._call_us
         self._op("kernel", name, us, stream, self._call("cudaLaunchKernel", start))
 
-    def graph(self, *durations_us):
-        start, self.now = self.now, self.now + self._call_us
-        correlation = self._call("cudaGraphLaunch", start)
+    def graph(self, *durations_us, rest_us=0):
+        """The call goes on for `rest_us` after it has submitted the graph."""
+        start, self.now, correlation = self.now, self.now + self._call_us, next(self._ids)
         for us in durations_us:
             self._op("kernel", "node", us, 7, correlation)
+        self.now += rest_us
+        self._call("cudaGraphLaunch", start, correlation)
+
+    def host_call(self, name, us):
+        start, self.now = self.now, self.now + us
+        self._call(name, start)
+
+    def free(self, name="cudaFree", us=80):
+        self.host_call(name, max([self.now, *self._free.values()]) - self.now + us)
 
     def copy(self, name, us, nbytes, stream=7):
         start, upload = self.now, "HtoD" in name
@@ -124,6 +139,16 @@ def training(card=None, *, gemm_us=400, memory="Pageable", steps=6):
     return card
 
 
+def starts(result, column):
+    return result.tables()["ops"][f"{column}_start_ns"].tolist()
+
+
+def assert_exact(result):
+    assert starts(result, "predicted") == starts(result, "recorded")
+    assert result["predicted_span_ns"] == result["recorded_span_ns"]
+    assert (result["queue_error"], result["blocking_error"]) == (0, 0)
+
+
 def save(path, data):
     path.write_text(json.dumps(data), encoding="utf-8")
     return path
@@ -136,3 +161,42 @@ def real_trace(name):
 def load(path):
     """Fractions stay text, as floats would lose the nanoseconds of an epoch."""
     return json.loads(gzip.decompress(path.read_bytes()), parse_float=str)
+
+
+def capture(data, start, end, *, earlier_ops):
+    """What a profiler holds that ran from one share of a trace's launches to another.
+
+    Ops launched before it are lost, or with `earlier_ops` kept if they start after it. A PyTorch
+    capture begins as a server's does, with a synchronize on an event from before it.
+    """
+    events = data if isinstance(data, list) else data["traceEvents"]
+    linked = [event for event in events if event.get("ph") == "X" and _link(event) is not None]
+    op_links = {_link(event) for event in linked if _is_on_device(event)}
+    calls = [event for event in linked if _is_call(event)]
+    launches = sorted(Decimal(call["ts"]) for call in calls if _link(call) in op_links)
+    first, last = (launches[round(share * (len(launches) - 1))] for share in (start, end))
+    inside = {_link(call) for call in calls if first <= Decimal(call["ts"]) <= last}
+    before = {_link(call) for call in calls if Decimal(call["ts"]) < first} - inside
+    kept = [
+        event
+        for event in linked
+        if _link(event) in inside
+        or (earlier_ops and _link(event) in before and Decimal(event["ts"]) >= first)
+    ]
+    if isinstance(data, dict):
+        wait = {"name": "cudaEventSynchronize", "ts": str(first - 10), "dur": 2, "args": {}}
+        kept.append(next(call for call in calls if _link(call) in inside) | wait)
+    return kept
+
+
+def _link(event):
+    args = event.get("args", {})
+    return args.get("correlation", args.get("connection_id"))
+
+
+def _is_on_device(event):
+    return "Task Type" in event["args"] or str(event.get("cat")).lower() in ON_DEVICE
+
+
+def _is_call(event):
+    return str(event.get("cat")).lower().endswith(("runtime", "driver")) or "@" in event["name"]
