@@ -1,10 +1,13 @@
 """Reads a file's bytes, with a limit, and its text, with errors that name the file."""
 
-import codecs
 from pathlib import Path
 
 from topscv_sim._errors import Error, FileError, MissingFileError
 from topscv_sim.backends.files.units import show_bytes
+
+# With ascii among them, tidy UTF-8 is taken before the others are tried. GB2312 is the everyday
+# part of GBK. The rest would take Windows-1252's `µs` for one rare hanzi, and lose the unit.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb2312", "cp1252"]
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
@@ -26,16 +29,20 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
 
 
 def decoded(raw: bytes, origin: str, error_type: type[Error]) -> str:
-    """UTF-8 or UTF-16, with or without a byte order mark. Every line ending becomes a newline."""
-    encoding = "utf-8-sig"
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif 0 in raw[:2]:
-        encoding = "utf-16-le" if raw[0] else "utf-16-be"
-    try:
-        return raw.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise error_type(
-            f"{origin}, line {line}: this is not UTF-8 or UTF-16 text; save the file as UTF-8"
-        ) from None
+    """UTF-8, UTF-16, Simplified Chinese GBK or Windows-1252. Line endings become newlines."""
+    from charset_normalizer import from_bytes  # slow to import
+
+    match = from_bytes(
+        raw,
+        cp_isolation=_ENCODINGS,
+        # Tables are not prose: none is too messy to be text, and its words show no language.
+        threshold=10,
+        language_threshold=2,
+        # Short samples, because the mess of a whole short table can count against UTF-8.
+        steps=10,
+        chunk_size=16,
+        preemptive_behaviour=False,  # A scenario's `encoding: ...` is not about the file.
+    ).best()
+    if match is None:
+        raise error_type(f"{origin}: this is not text in a known encoding; save the file as UTF-8")
+    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -132,7 +132,7 @@ REFUSALS = {
     "expected keys such as format": "- 1\n",
     "line 5: not valid YAML": TOY.replace("2}", "2"),
     "line 6: indented with a tab": TOY.replace("    units", "\tunits"),
-    "line 2: this is not UTF-8": TOY.replace("toy", "caf\xe9").encode("latin-1"),
+    "not text in a known encoding": b"\x81\x8d\x90",
     "the tag .* is not allowed": "format: !!python/object/apply:os.getcwd []\n",
     "with aliases expanded": BOMB,
     "nested more than 32 deep": "a: " + "[" * 5000,
