@@ -44,7 +44,8 @@ def calibrate(
     """Fit costs to measured timings, and write a profile.
 
     The columns are engine, op, any of in_width, in_height, out_width, out_height, format, batch
-    and variant, and one of latency_us, latency_ms and fps. For end-to-end figures, see `fit`.
+    and variant, and one of latency_ns, latency_us, latency_ms, latency_s and fps. A unit in
+    your own header comes first. For end-to-end figures, see `fit`.
     """
     picture = _picture(plot, out)
     result = ts.calibrate(

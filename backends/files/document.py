@@ -25,7 +25,18 @@ KeyPath = tuple[str | int, ...]
 
 _TAG = "tag:yaml.org,2002:"
 # Read as numbers, the folders 2024.10 and 007 would become 2024.1 and 7.
-_TEXT_KEYS = {"column", "device", "extends", "file", "folder", "name", "to", "variant", "video"}
+_TEXT_KEYS = {
+    "column",
+    "count_column",
+    "device",
+    "extends",
+    "file",
+    "folder",
+    "name",
+    "to",
+    "variant",
+    "video",
+}
 
 
 @dataclass(frozen=True)

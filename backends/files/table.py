@@ -1,4 +1,4 @@
-"""A CSV or xlsx file, as people and spreadsheets save it, as numbered rows of cells."""
+"""A CSV, xlsx or JSON file, as people and spreadsheets save it, as numbered rows of cells."""
 
 import csv
 import io
@@ -13,6 +13,7 @@ from pathlib import Path
 from topscv_sim._errors import Error
 from topscv_sim.backends.checks import brief
 from topscv_sim.backends.files.reading import decoded, read_bytes
+from topscv_sim.backends.files.records import RecordError, is_json, json_records, rows_of
 from topscv_sim.backends.files.workbook import Row, is_workbook, read_sheets
 
 MAX_BYTES = 64 * 1024 * 1024
@@ -23,7 +24,7 @@ Cell = tuple[int, str]
 _TOP_ROWS = 50
 _WIDEST_HEADER = 1_000
 _DELIMITER_HINT = re.compile(r'"?sep=([,;\t|])"?(?=\n)', re.I)
-_VALUE = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d\WeETZ]{0,80}[^\W\d]{0,12}")
+_VALUE = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d\WeETZ年月日上下午]{0,80}[^\W\d]{0,12}")
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.I)
 
 
@@ -85,6 +86,10 @@ class Table:
         return [
             (row, plain(cells[index]) if index < len(cells) else "") for row, cells in self.rows
         ]
+
+    def first(self, index: int) -> str:
+        """The first row's cell, made `plain`."""
+        return plain("".join(self.rows[0][1][index : index + 1]))
 
     def column(self, index: int) -> list[Cell]:
         """As `cells`, but an empty one is an error."""
@@ -162,6 +167,8 @@ def read_table(
     if sheet is not None:
         raise error_type(f"{origin}: only a workbook has sheets, and this is text")
     text = decoded(raw, origin, error_type).rstrip("\x1a")
+    if is_json(text):
+        return _json_table(text, origin, error_type)
     hint = _DELIMITER_HINT.match(text)
     text, delimiter = (text[hint.end() :], hint[1]) if hint else (text, _delimiter(text, is_wanted))
     try:
@@ -169,6 +176,16 @@ def read_table(
     except csv.Error as error:
         raise error_type(f"{origin}, {error}") from None
     return _table(rows, delimiter, origin, error_type, is_wanted)
+
+
+def _json_table(text: str, origin: str, error_type: type[Error]) -> Table:
+    try:
+        header, rows = rows_of(islice(json_records(text), MAX_ROWS + 1))
+    except RecordError as error:
+        raise error_type(f"{origin}, {error}") from None
+    table = Table(list(map(plain, header)), rows, ",", origin, error_type)
+    _check_length(table)
+    return table
 
 
 def _sheet_name(
@@ -276,7 +293,8 @@ def _delimiter(text: str, is_wanted: Callable[[str], bool]) -> str:
 def _header_index(top: list[list[str]], is_wanted: Callable[[str], bool]) -> int | None:
     """The first row with the most wanted names, if it has several.
 
-    Else a row of words that is above every row that begins with a value.
+    Else a row of words that is above every row that begins with a value, or one whose wanted
+    name stands on a value, whatever its other names are: `95%` and `1080p` are not words.
     """
     counts = [_wanted_in(cells, is_wanted) for cells in top]
     if max(counts, default=0) > 1:
@@ -285,6 +303,10 @@ def _header_index(top: list[list[str]], is_wanted: Callable[[str], bool]) -> int
     end = next((n for n, cells in enumerate(filled) if _VALUE.fullmatch(cells[0])), len(top))
     worded = [n for n in range(end) if not any(map(_VALUE.fullmatch, filled[n]))]
     wanted = [n for n in worded if any(map(is_wanted, filled[n]))]
+    for n in range(min(end + 1, len(top) - 1)) if not wanted else ():
+        pairs = zip(map(plain, top[n]), map(plain, top[n + 1]), strict=False)
+        if any(is_wanted(name) and _VALUE.fullmatch(below) for name, below in pairs):
+            return n
     # Of a run of such rows, the upper ones are titles. A later run is a fault among the values.
     lowest = [n for n in wanted or worded if n + 1 not in (wanted or worded)]
     at = max(lowest, key=lambda n: len(filled[n]), default=None)
@@ -293,9 +315,13 @@ def _header_index(top: list[list[str]], is_wanted: Callable[[str], bool]) -> int
     return at
 
 
-def _check_shape(table: Table) -> None:
+def _check_length(table: Table) -> None:
     if len(table.rows) > MAX_ROWS:
         raise table.error(f"more than the limit of {MAX_ROWS:,} rows; keep a part of them")
+
+
+def _check_shape(table: Table) -> None:
+    _check_length(table)
     width = len(table.header)
     for row, cells in table.rows if width else ():
         if len(cells) > width and "".join(cells[width:]).strip():

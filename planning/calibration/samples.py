@@ -7,7 +7,8 @@ from pathlib import Path
 
 from topscv_sim._errors import ArgumentError
 from topscv_sim.backends.checks import MAX_DURATION_NS, MAX_NAME_LENGTH, brief, suggestion
-from topscv_sim.backends.files.table import Table, column_key, listed, plain, read_table
+from topscv_sim.backends.files.columns import Kind, Selection, amounts, read_header
+from topscv_sim.backends.files.table import Table, column_key, listed, plain
 from topscv_sim.backends.registry import costed_names
 from topscv_sim.backends.specs import FORMATS, ImageSpec
 
@@ -16,11 +17,18 @@ MAX_COUNT = 2**40
 
 LABELS = ("engine", "op", "format", "variant")
 COUNTS = ("in_width", "in_height", "out_width", "out_height", "batch", "bytes", "sips")
-TIMES = {"latency_us": ("us", 1e3), "latency_ms": ("ms", 1e6), "fps": ("fps", 1e9)}
+TIMES = ("latency_us", "latency_ms", "latency_ns", "latency_s", "fps")
 COLUMNS = (*LABELS, *COUNTS, *TIMES)
 
 TRANSFERS = ("upload", "download", "copy")
 
+_RARE_TIMES = ("latency_ns", "latency_s")
+_UNITS: dict[str, tuple[Kind, str]] = {
+    **{name: ("time", name.removeprefix("latency_")) for name in TIMES},
+    "fps": ("rate", "/s"),
+    "bytes": ("memory", "B"),
+}
+_BY_KEY = {column_key(name): name for name in COLUMNS}
 _AGREEMENT = 1.05
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.]\d{3})+")
 
@@ -64,41 +72,57 @@ class Reading:
 
 def read_samples(path: Path, reading: Reading, *, checking: bool = False) -> list[Sample]:
     """A table to check need not have times, nor the other table's own columns."""
-    wanted = {column_key(name) for name in (*COLUMNS, *reading.columns.values(), *reading.where)}
-    table = read_table(path, ArgumentError, lambda name: column_key(name) in wanted, reading.sheet)
+    selection = Selection(reading.columns, reading.where, reading.sheet)
+    table = selection.open(path, lambda name: _our_name(name) is not None, lenient=checking)
     if not table.header or not table.rows:
         raise table.error("needs a header, as in engine,op,in_width,in_height,latency_us, and rows")
     if len(table.rows) > MAX_ROWS:
         raise table.error(f"more than the limit of {MAX_ROWS:,} rows; keep a part of them")
-    for name, values in reading.where.items():
-        if not checking or table.find(name) is not None:
-            table = table.where(name, *values)
-    columns = _Columns(table, reading, checking)
+    columns = _Columns(table, selection.mapped(table, lenient=checking), reading.values)
     samples = list(_samples(columns, checking))
     if not checking:
         _require_like_sizes(samples, table)
     return samples
 
 
+def _our_name(header: str) -> str | None:
+    """In any spelling, and with any unit: `Latency (usec)`, `Bytes (MB)`, `In width (px)`."""
+    if name := _BY_KEY.get(column_key(header).removesuffix("px")):
+        return name
+    stem, unit, _ = read_header(header, "time")
+    if column_key(stem) == "latency" and f"latency_{unit}" in TIMES:
+        return f"latency_{unit}"
+    stem, unit, _ = read_header(header, "memory")
+    return "bytes" if unit and column_key(stem) == "bytes" else None
+
+
 class _Columns:
     """A table's columns under our names. One that is absent is all empty."""
 
-    def __init__(self, table: Table, reading: Reading, checking: bool) -> None:
-        self.table, self._values = table, reading.values
-        found = {
-            ours: table.find(theirs) if checking else table.index(theirs)
-            for ours, theirs in reading.columns.items()
-        }
-        self._at = {name: index for name, index in found.items() if index is not None}
-        named_time = bool(self._at.keys() & TIMES)
-        for name in COLUMNS:
-            if name not in self._at and not (named_time and name in TIMES):
-                index = table.find(name)
-                if index is not None and index not in self._at.values():
-                    self._at[name] = index
+    def __init__(self, table: Table, mapped: Mapping[str, int], values: Mapping[str, str]) -> None:
+        self.table, self._values, self._at = table, values, dict(mapped)
+        # Times are those that were mapped, or else in the usual units, or else in any spelling.
+        self._add({name: table.find(name) for name in COLUMNS if name not in _RARE_TIMES})
+        spelled = {_our_name(header) or "": header for header in reversed(table.header)}
+        self._add({name: table.find(header) for name, header in spelled.items() if name})
+
+    def _add(self, found: Mapping[str, int | None]) -> None:
+        timed = bool(self._at.keys() & TIMES)
+        for name, index in found.items():
+            taken = name in self._at or index in self._at.values() or (timed and name in TIMES)
+            if index is not None and not taken:
+                self._at[name] = index
 
     def has(self, name: str) -> bool:
         return name in self._at or name in self._values
+
+    def header(self, name: str) -> str:
+        """The table's own name for it."""
+        return (
+            name
+            if name in self._values or name not in self._at
+            else self.table.header[self._at[name]]
+        )
 
     def texts(self, name: str) -> list[str]:
         if name in self._at and name not in self._values:
@@ -113,17 +137,21 @@ class _Columns:
         }
 
     def numbers(self, name: str) -> list[float | None]:
-        """Above 0, or None for an empty cell."""
-        texts, rows = self.texts(name), [row for row, _ in self.table.rows]
-        if name in COUNTS and any(_GROUPED.fullmatch(t) and t[-3:] != "000" for t in texts):
+        """Above 0, or None for an empty cell. Latencies are in ns, whatever their names."""
+        kind, usual = _UNITS.get(name, ("count", ""))
+        header, texts = self.header(name), self.texts(name)
+        # A count's name may mention a unit, as in `batch at 30 fps`, and is still a count.
+        unit = (kind != "count" and read_header(header, kind).unit) or usual
+        if unit in ("", "B") and any(_GROUPED.fullmatch(t) and t[-3:] != "000" for t in texts):
             # No count has a fraction, so 1,920 is not in doubt.
             texts = [re.sub("[,.]", "", t) if _GROUPED.fullmatch(t) else t for t in texts]
+        rows = [row for row, _ in self.table.rows]
         cells = [(row, text) for row, text in zip(rows, texts, strict=True) if text]
-        values, own_unit = {}, TIMES[name][0] if name in TIMES else "px"
-        numbers = self.table.numbers(cells, f"a number, which {name} needs")
-        for (row, text), (number, unit) in zip(cells, numbers, strict=True):
-            if unit.lower() not in ("", own_unit):
-                raise self.table.error(f"{name} is {brief(text)}; give a bare number", row)
+        numbers = amounts(self.table, cells, header, kind, unit, f"a number, which {name} needs")
+        values = {}
+        for (row, text), number in zip(cells, numbers, strict=True):
+            if kind == "memory" and (unit != "B" or text[-1].isalpha()):
+                number = number.to_integral_value()  # 0.001 MiB is no whole number of bytes.
             if number <= 0 or (name in COUNTS and (number > MAX_COUNT or number != int(number))):
                 rule = f"a whole number from 1 to {MAX_COUNT:,}" if name in COUNTS else "above 0"
                 raise self.table.error(f"{name} must be {rule}, not {brief(text)}", row)
@@ -136,6 +164,7 @@ def _samples(columns: _Columns, checking: bool) -> Iterator[Sample]:
     _require_columns(columns, checking)
     labels = {name: _one_spelling(columns.texts(name)) for name in LABELS}
     numbers = {name: columns.numbers(name) for name in (*COUNTS, *TIMES)}
+    per_item = {name for name in TIMES if read_header(columns.header(name), "time").per_item}
     unused, ops = columns.unused(), {column_key(op): op for op in costed_names()}
     for n, (row, _) in enumerate(table.rows):
         engine, op, format, variant = texts = [labels[name][n] for name in LABELS]
@@ -146,7 +175,8 @@ def _samples(columns: _Columns, checking: bool) -> Iterator[Sample]:
             if max(map(len, texts)) > MAX_NAME_LENGTH:
                 raise ValueError(f"a name is longer than {MAX_NAME_LENGTH} characters")
             op, format = ops.get(column_key(op), op), _format(format)
-            sizes, time_ns = _sizes(op, format, given), _time_ns(given, needed=not checking)
+            sizes = _sizes(op, format, given)
+            time_ns = _time_ns(given, per_item, needed=not checking)
         except ValueError as error:
             raise table.error(str(error), row) from None
         sips = int(given["sips"]) if "sips" in given else None
@@ -167,8 +197,8 @@ def _require_columns(columns: _Columns, checking: bool) -> None:
             )
     if not checking and not any(map(columns.has, TIMES)):
         raise table.error(
-            "no column is named latency_us, latency_ms or fps; name yours by the one that has "
-            f"its unit, as in --column latency_ms=YOURS. {there}"
+            "no column is named latency_us, latency_ms, latency_ns, latency_s or fps; name yours "
+            f"by the one that has its unit, as in --column latency_ms=YOURS. {there}"
         )
 
 
@@ -207,13 +237,14 @@ def _sizes(op: str, format: str, given: Mapping[str, float]) -> Sizes:
     return sizes
 
 
-def _time_ns(given: Mapping[str, float], *, needed: bool) -> float | None:
+def _time_ns(given: Mapping[str, float], per_item: set[str], *, needed: bool) -> float | None:
     """Of one whole call."""
+    batch = given.get("batch", 1)
     times = {
-        name: scale * given.get("batch", 1) / given[name] if name == "fps" else scale * given[name]
-        for name, (_, scale) in TIMES.items()
-        if name in given
+        name: given[name] * (batch if name in per_item else 1) for name in TIMES if name in given
     }
+    if "fps" in given:
+        times["fps"] = 1e9 * batch / given["fps"]
     if not times:
         if needed:
             raise ValueError("it has no time; fill it in, or remove the row")

@@ -1,101 +1,96 @@
-"""Recorded arrival times, from a column of a CSV file."""
+"""Recorded arrival times, from a table."""
 
 import re
-from datetime import UTC, datetime, timedelta
-from decimal import Context
-from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from topscv_sim._errors import ScenarioError
 from topscv_sim.backends.checks import brief
-from topscv_sim.backends.files.table import Cell, Table, column_key, listed, plain, read_table
+from topscv_sim.backends.files.columns import amounts, read_header, scale, words
+from topscv_sim.backends.files.table import Cell, Table, column_key, listed, read_table
+from topscv_sim.backends.files.timestamps import date_in, is_date, is_timestamp, timestamps_ns
+from topscv_sim.planning.scenario.arrival_counts import find_count_column, names_a_count, spread
 
-_UNIT_NS = {
-    name: ns
-    for ns, names in {
-        1: "ns nsec nsecs nanos nanosecond nanoseconds 纳秒",
-        10**3: "us usec usecs micros microsecond microseconds 微秒",
-        10**6: "ms msec msecs millis millisecond milliseconds 毫秒",
-        10**9: "s sec secs second seconds 秒",
-        60 * 10**9: "min mins minute minutes",
-        3600 * 10**9: "h hr hrs hour hours",
-        86400 * 10**9: "days",
-    }.items()
-    for name in names.split()
-}
 _TIME_WORDS = re.compile(
-    r"(date)?times?|timestamps?|arrivals?(times?)?|arrived|epoch|ts?|(到达)?时间戳?"
+    r"(date)?times?|timestamps?|arrivals?(times?)?|arrived|epoch|ts?|(到达)?时间戳?|时刻"
 )
+_DATE_WORDS = re.compile(r"date|day|datum|日期")
 # `service_time_ms` and `inter_arrival_s` have a time word, and would be misread as arrivals.
 _OTHER_WORDS = re.compile(
     r"inter(arrival|val)?s?|gaps?|deltas?|diff|between|prev(ious)?|last|per|rate|count|id|zone"
     r"|durations?|latency|service|processing|response|wait(ing)?|exec(ution)?"
 )
-_TIMESTAMP = re.compile(
-    r"(\d{4}[-/]\d\d?[-/]\d\d?|\d{8}(?=T))"
-    r"(?:[T ](\d\d?:\d\d:\d\d|\d{6}|\d\d?:\d\d(?![.,]))(?:[.,](\d{1,30}))?)?"
-    r" ?(Z|UTC|[-+]\d\d(?::?\d\d)?)?",
-    re.ASCII | re.I,
-)
-_YEAR_LAST = re.compile(r"\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\1\d{2,4}( .*)?")
 _EXPECTED = "a time such as 1.5, 1.5ms or 2025-01-31T09:30:00.250"
-_EPOCH = datetime(1970, 1, 1)
-_EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
-_SECOND = timedelta(seconds=1)
+_GIVE_A_UNIT = (
+    "add `unit: s` to the source (or ms, us or ns; days for a spreadsheet's date numbers), "
+    "or name it in the header, as in time_ms or time_days"
+)
 
 
-def read_arrival_times(path: Path, column: str | None = None) -> list[int]:
-    """Whole ns, sorted, from 0.
+def read_arrival_times(
+    path: Path,
+    column: str | None = None,
+    unit: str | None = None,
+    count_column: str | Literal[False] | None = None,
+    interval_ns: int | None = None,
+) -> list[int]:
+    """Whole ns, sorted, since the earliest row.
 
     The times are in `column`, or else in the column whose header names a time, or else in the
-    only one. They are ISO 8601 timestamps, or numbers with a unit in the header or in each value.
+    only one. They are timestamps, or numbers. `unit` is for numbers whose file gives none.
+    A row is one arrival, unless `count_column` or the header names a column of counts, which are
+    spread over `interval_ns`.
     """
-    is_wanted = _names_a_time if column is None else partial(_same_name, column)
+    named = {column_key(name) for name in (column, count_column) if name}
+
+    def is_wanted(name: str) -> bool:
+        return column_key(name) in named or (column is None and _names_a_time(name))
+
     table = read_table(path, ScenarioError, is_wanted)
     if len(table.rows) < 2:
         raise table.error(f"arrivals need at least 2 rows of times; found {len(table.rows)}")
-    index = _time_column(table) if column is None else table.index(column)
-    cells = table.column(index)
-    if _YEAR_LAST.fullmatch(cells[0][1]) and ":" in cells[0][1]:
-        raise table.error(
-            f"{brief(cells[0][1])} does not start with its year, so days and months could be "
-            "confused; save the column as yyyy-mm-dd hh:mm:ss.000",
-            cells[0][0],
-        )
-    if _TIMESTAMP.fullmatch(cells[0][1]):
-        times = _timestamps_ns(table, cells)
+    counts = table.index(count_column) if count_column else None
+    index = _time_column(table, counts) if column is None else table.index(column)
+    cells = _with_dates(table, index)
+    if is_timestamp(cells[0][1]):
+        times = timestamps_ns(table, cells)
     else:
-        times = _numbers_ns(table, cells, table.header[index] if table.header else "")
-    times.sort()
-    if times[0] == times[-1]:
+        times = _numbers_ns(table, cells, table.header[index] if table.header else "", unit)
+    first = min(times)
+    if first == max(times):
         raise table.error(f"every time is {brief(cells[0][1])}; at least two must differ")
-    return [time - times[0] for time in times]
-
-
-def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|['\u2019]s\b", " ", plain(name))
-    return re.findall(r"[^\W_]+", spaced.replace("/s", " per s").lower())
-
-
-def _same_name(one: str, other: str) -> bool:
-    return column_key(one) == column_key(other)
+    times = [time - first for time in times]
+    if count_column is None:
+        counts = find_count_column(table, times, index)
+    if counts is None and interval_ns is not None:
+        raise table.error("`interval` is for a table of counts; name their `count_column`")
+    times = sorted(times if counts is None else spread(table, counts, times, interval_ns))
+    if times[0] == times[-1]:
+        raise table.error("every arrival is at one moment; at least two must differ")
+    return times
 
 
 def _names_something_else(name: str) -> bool:
-    return any(map(_OTHER_WORDS.fullmatch, _words(name)))
+    # The slash of time/s is no rate.
+    parts = words(re.sub(r"(?i)(time|\bt|时间) ?/", r"\1 ", name))
+    return any(map(_OTHER_WORDS.fullmatch, parts))
 
 
 def _names_a_time(name: str) -> bool:
-    words = _words(name)
-    only_a_unit = len(words) == 1 and words[0] in _UNIT_NS and words[0] != "h"  # h is a height.
-    return (only_a_unit or any(map(_TIME_WORDS.fullmatch, words))) and not _names_something_else(
-        name
-    )
+    parts = words(name)
+    only_a_unit = len(parts) == 1 and parts[0] not in ("h", "ps") and scale(parts[0], "time")
+    named = only_a_unit or any(map(_TIME_WORDS.fullmatch, parts))
+    return bool(named) and not _names_something_else(name)
 
 
-def _time_column(table: Table) -> int:
-    found = [n for n, name in enumerate(table.header) if _names_a_time(name)]
-    found = found or table.filled_columns()
+def _time_column(table: Table, counts: int | None) -> int:
+    found = [n for n, name in enumerate(table.header) if _names_a_time(name) and n != counts]
+    # Beside another time, `arrivals` are counts.
+    found = [n for n in found if not names_a_count(table.header[n])] or found
+    if not found and table.header:
+        firsts = {n: table.first(n) for n in range(len(table.header))}
+        found = [n for n, text in firsts.items() if is_timestamp(text) and not is_date(text)]
+    found = found or [n for n in table.filled_columns() if n != counts]
     if not table.header:
         if len(found) > 1:
             row, cells = next(row for row in table.rows if len(row[1]) > 1)
@@ -106,9 +101,10 @@ def _time_column(table: Table) -> int:
             )
         return found[0]
     names = [table.header[n] for n in found]
-    if len(found) > 1:
+    if len(found) != 1:
         raise table.error(
-            f"cannot tell which of {listed(names)} holds the arrival times; name it with `column`"
+            f"cannot tell which of {listed(names or table.header)} holds the arrival times; "
+            "name it with `column`"
         )
     if _names_something_else(names[0]):
         raise table.error(
@@ -118,64 +114,25 @@ def _time_column(table: Table) -> int:
     return found[0]
 
 
-def _header_unit_ns(name: str) -> int | None:
-    """None unless there is just one unit, with no factor before it as in `time (100 ns)`."""
-    words = _words(name.replace("/s", " s"))
-    at = [n for n, word in enumerate(words) if word in _UNIT_NS]
-    if len(at) != 1 or (at[0] and re.fullmatch(r".*0|\d+e\d+", words[at[0] - 1])):
-        return None
-    return _UNIT_NS[words[at[0]]]
+def _with_dates(table: Table, index: int) -> list[Cell]:
+    """The column's cells. Times of day are joined to the column of dates, if there is one."""
+    cells = table.column(index)
+    if not is_timestamp(cells[0][1]) or date_in(cells[0][1]):
+        return cells
+    found = [n for n in range(len(table.header)) if is_date(table.first(n))]
+    found = [n for n in found if _DATE_WORDS.fullmatch(column_key(table.header[n]))] or found
+    if len(found) > 1:
+        names = listed([table.header[n] for n in found])
+        raise table.error(f"cannot tell which of {names} holds the dates; call that one date")
+    if not found:
+        return cells
+    days = (text.removesuffix("T00:00:00") for _, text in table.column(found[0]))
+    return [(row, f"{day} {text}") for day, (row, text) in zip(days, cells, strict=True)]
 
 
-def _numbers_ns(table: Table, cells: list[Cell], name: str) -> list[int]:
-    header_ns, exact, times = _header_unit_ns(name), Context(prec=100), []
-    for (row, text), (number, unit) in zip(cells, table.numbers(cells, _EXPECTED), strict=True):
-        unit_ns = _UNIT_NS.get(unit.lower()) if unit else header_ns
-        if unit and unit_ns is None:
-            raise table.error(
-                f"{brief(text)} has an unknown unit; use ns, us, ms, s, min or h", row
-            )
-        if header_ns not in (None, unit_ns):
-            problem = f"is in another unit than its header, {brief(name)}; remove one of the two"
-            raise table.error(f"{brief(text)} {problem}", row)
-        if number and unit_ns is None:
-            raise table.error(
-                f"{brief(text)} has no unit; name it in a header, as in time_s, time_ms, time_us "
-                "or time_ns (time_days for a spreadsheet's date numbers), or after each value, "
-                "as in 1.5ms",
-                row,
-            )
-        times.append(round(exact.multiply(number, unit_ns or 0)))
-    return times
-
-
-def _timestamps_ns(table: Table, cells: list[Cell]) -> list[int]:
-    times, zoned = [], set()
-    for row, text in cells:
-        try:
-            moment, fraction_ns = _timestamp(text)
-        except ValueError as error:
-            raise table.error(
-                f"{brief(text)} is not a timestamp ({error}); write it as in "
-                "2025-01-31T09:30:00.250, or remove the row",
-                row,
-            ) from None
-        zoned.add(moment.tzinfo is not None)
-        if len(zoned) > 1:
-            problem = "and the rows above differ in having a time zone; give all one, or none"
-            raise table.error(f"{brief(text)} {problem}", row)
-        seconds = (moment - (_EPOCH_UTC if moment.tzinfo else _EPOCH)) // _SECOND
-        times.append(seconds * 10**9 + fraction_ns)
-    return times
-
-
-def _timestamp(text: str) -> tuple[datetime, int]:
-    """The whole second, and the ns after it, which a `datetime` cannot hold."""
-    match = _TIMESTAMP.fullmatch(text.upper())
-    if match is None:
-        raise ValueError("the first row is one")
-    date, clock, fraction, zone = match.groups("")
-    clock = "0" + clock if clock[1:2] == ":" else clock or "00:00"
-    date = "-".join(part.zfill(2) for part in re.split("[-/]", date))
-    moment = datetime.fromisoformat(f"{date}T{clock}{zone.replace('UTC', 'Z')}")
-    return moment, int(fraction[:9].ljust(9, "0"))
+def _numbers_ns(table: Table, cells: list[Cell], name: str, unit: str | None) -> list[int]:
+    stated = read_header(name, "time", moments=True).unit
+    if unit and stated and scale(unit, "time") != scale(stated, "time"):
+        raise table.error(f"{brief(name)} is not in the source's `unit`, {unit}; correct one")
+    unit = stated or unit or ""
+    return list(map(round, amounts(table, cells, name, "time", unit, _EXPECTED, _GIVE_A_UNIT)))

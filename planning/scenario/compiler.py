@@ -93,12 +93,11 @@ class _Compiler:
     def _recorded_times(self, name: str, source: Source) -> tuple[int, ...]:
         if source.file is None:
             return ()
-        scenario, key = self._scenario, ("arrivals", source.file, source.column)
+        options = source.column, source.unit, source.count_column, source.interval
+        scenario, key = self._scenario, ("arrivals", source.file, *options)
         if key not in scenario.read:
             try:
-                scenario.read[key] = tuple(
-                    read_arrival_times(scenario.path(source.file), source.column)
-                )
+                scenario.read[key] = tuple(read_arrival_times(scenario.path(source.file), *options))
             except Error as error:
                 raise scenario.document.error(("sources", name, "file"), str(error)) from None
         return tuple(scenario.read[key])

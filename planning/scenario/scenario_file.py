@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from topscv_sim.backends.checks import brief
+from topscv_sim.backends.files.columns import scale
 from topscv_sim.backends.files.schema import (
     AS_ONE_OR_LIST,
     FileSection,
@@ -16,6 +17,7 @@ from topscv_sim.backends.files.schema import (
     keyword,
     listed,
 )
+from topscv_sim.backends.files.table import plain
 from topscv_sim.backends.hardware.cost import FormatName
 from topscv_sim.backends.hardware.figure import Text
 from topscv_sim.planning.scenario.ops_file import BatchSize, OpEntry
@@ -56,6 +58,18 @@ def _written_codec(schema: JsonSchema) -> JsonSchema:
     names = [*schema["anyOf"][0]["enum"], *_CODEC_ALIASES]
     names += [name.replace("h26", "h.26") for name in names if name.startswith("h26")]
     return {"enum": [*names, *map(str.upper, names)]}
+
+
+def _time_unit(value: str) -> str:
+    if scale(plain(value), "time") is None:
+        raise ValueError(f"should be ns, us, ms, s, min, h or days, not {brief(value)}")
+    return plain(value)
+
+
+def _count_column(value: Any) -> Any:
+    if value is not False and type(value) not in (str, int, float):
+        raise ValueError(f"should be a column's name, or false, not {brief(value)}")
+    return value if value is False else str(value)
 
 
 Routes = Annotated[
@@ -127,7 +141,7 @@ _ARRIVAL_KEYS = {
     "poisson": ({"rate"}, set()),
     "bursts": ({"rate", "burst"}, set()),
     "closed": (set(), {"think"}),
-    "recorded": ({"file"}, {"column"}),
+    "recorded": ({"file"}, {"column", "unit", "count_column", "interval"}),
 }
 """For each pattern, the keys that it needs and those that it may have."""
 
@@ -142,6 +156,9 @@ class Source(Section):
     think: Duration = 0
     file: Text | None = None
     column: Text | None = None
+    unit: Annotated[Text, AfterValidator(_time_unit)] | None = None
+    count_column: Annotated[Literal[False] | Text, BeforeValidator(_count_column)] | None = None
+    interval: Duration | None = None
     start: Duration = 0
     stop: Duration | None = None
     priority: Priority = 0

@@ -5,6 +5,7 @@ import random
 import pytest
 
 import topscv_sim as ts
+from topscv_sim.planning.calibration.samples import Reading, read_samples
 
 CLEAN = """engine,op,in_width,in_height,latency_us
 vpp,pad,1000,500,500
@@ -56,6 +57,65 @@ def test_every_form_gives_the_same_profile(table, text, options):
     assert ts.calibrate(table(text), **options)["profile"] == ts.calibrate(table(CLEAN))["profile"]
 
 
+@pytest.fixture
+def sample(table):
+    def sample(header, row, **columns):
+        path = table(f"engine,op,{header}\ndma,upload,{row}\n")
+        return read_samples(path, Reading(columns))[0]
+
+    return sample
+
+
+@pytest.mark.parametrize(
+    ("ours", "header", "value"),
+    [
+        ("latency_us", "Duration (ns)", "200000"),
+        ("latency_ms", "gpu_time [usecond]", "200"),
+        ("latency_us", "computeMs", "0.2"),
+        ("latency_ms", "elapsed_seconds", "0.0002"),
+        ("latency_us", "耗时/毫秒", "0.2"),
+        ("latency_us", "Min (ns)", "200000"),
+        ("latency_us", "latency_min", "200"),
+        ("latency_us", "Time (GPU)", "200"),
+        ("latency_ms", "ResNet-50 ms", "0.2"),
+        ("latency_ms", "t", "200 us"),
+        ("latency_ns", "t", "200000"),
+        ("latency_us", "ms/image", "0.05"),
+        ("fps", "Throughput (frames/min)", "1200000"),
+        ("fps", "Inferences/Second", "20000"),
+        (None, "latency_ns", "200000"),
+        (None, "latency_s", "0.0002"),
+        (None, "Latency (usec)", "200"),
+        (None, "latency_us,latency_s", "200,0.000"),
+    ],
+)
+def test_a_time_is_in_the_unit_that_its_own_column_states(sample, ours, header, value):
+    columns = {ours: header} if ours else {}
+    assert sample(f"batch,{header}", f"4,{value}", **columns).time_ns == 200_000
+
+
+def test_bytes_are_in_the_unit_that_their_column_states(sample):
+    assert sample("Bytes (MB),latency_us", "6.221,9").sizes["bytes"] == 6_221_000
+    assert sample("size_KiB,latency_us", "4,9", bytes="size_KiB").sizes["bytes"] == 4096
+
+
+@pytest.mark.parametrize(
+    ("ours", "header"),
+    [
+        ("latency_us", "Time (%)"),
+        ("latency_us", "Duration (cycles)"),
+        ("latency_us", "Time (100 ns)"),
+        ("latency_ms", "FPS"),
+        ("fps", "Latency (ms)"),
+        ("fps", "Throughput (MBps)"),
+        ("fps", "batches/s"),
+    ],
+)
+def test_a_column_in_another_kind_of_unit_is_refused(sample, ours, header):
+    with pytest.raises(ts.ArgumentError, match="row 2: .* has an unknown unit"):
+        sample(header, "5", **{ours: header})
+
+
 def test_fps_counts_items_and_latency_the_whole_batch(predict):
     rows = "engine,op,batch,fps\nsip,infer,1,500\nsip,infer,3,750\nsip,infer,4,800"
     result, predicted = predict(rows, "engine,op,batch,latency_ms\nsip,infer,2,3")
@@ -69,7 +129,7 @@ def test_fps_counts_items_and_latency_the_whole_batch(predict):
         (",2000\n", ",-2\n", "row 3: latency_us must be above 0"),
         (",2000\n", ",nan\n", "row 3: 'nan' is not a number"),
         (",2000\n", ",\n", "row 3: it has no time"),
-        (",2000\n", ",2 ms\n", "row 3: latency_us is '2 ms'"),
+        (",2000\n", ",2 kg\n", "row 3: '2 kg' has an unknown unit"),
         (",2000\n", ",1e40\n", "row 3: .* check its unit"),
         (",2000\n", ',"2,000"\n', "row 3: '2,000' may have a decimal mark"),
         ("1920,", "19.5,", "row 3: in_width must be a whole number"),

@@ -65,6 +65,45 @@ def test_its_own_columns_are_mapped_and_its_rows_chosen(read):
     assert table.unused_columns == ["p50_ms"]
 
 
+@pytest.mark.parametrize(
+    ("ours", "header", "value", "expected"),
+    [
+        ("p99_ms", "tailUs", 2500, 2.5),
+        ("p99_ms", "tail (usec)", 2500, 2.5),
+        ("p99_ms", "tail_seconds", 0.0025, 2.5),
+        ("p99_ms", "延迟(微秒)", 2500, 2.5),
+        ("p99_us", "p99 latency", 2500, 2.5),
+        ("p95_ms", "95%", 2.5, 2.5),
+        ("fps", "req/min", 3000, 50),
+        ("fps", "frames_per_hour", 180000, 50),
+        (None, "Throughput (infer/sec)", 50, 50),
+        (None, "p99 Latency (microseconds)", 2500, 2.5),
+    ],
+)
+def test_a_measurement_is_in_the_unit_that_its_own_column_states(
+    read, ours, header, value, expected
+):
+    table = read(f"n,{header}\n1,{value}\n", {ours: header} if ours else {})
+    assert [reading.value for reading in table.readings] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("ours", "header", "expected"),
+    [
+        ("stages.a.batch.timeout", "maxDelayMicroseconds", "30us"),
+        ("stages.a.batch.timeout (ms)", "wait (us)", "30us"),
+        ("stages.a.batch.timeout", "wait/ms", "30ms"),
+        ("sources.Cam.rate", "req_per_min", "30/min"),
+        ("sources.Cam.rate (fps)", "Request Rate", "30/s"),
+        ("device.memory", "memory_GiB", "30GiB"),
+        ("sources.Cam.count", "streams_at_25_fps", 30),
+    ],
+)
+def test_a_setting_is_in_the_unit_that_its_own_column_states(read, ours, header, expected):
+    table = read(f"{header},p99_ms\n30,1\n", {ours: header})
+    assert table.points == [{ours.split()[0]: expected}]
+
+
 def test_a_cell_may_hold_what_set_takes(read):
     table = read('stages.a.queue,stages.a.workers,fps\n"{limit: 4}",per-source,9\n{},2,8\n')
     assert [list(point.values()) for point in table.points] == [
@@ -79,7 +118,7 @@ def test_a_cell_may_hold_what_set_takes(read):
         ("run.seed,speed\n1,2\n", "none of its columns, 'run.seed', 'speed', is a measurement"),
         ("run.seed,fps\n", "has 0 rows"),
         ("run.seed,fps\n" + "1,2\n" * 1001, "has 1,001 rows; a fit takes 1 to 1,000"),
-        ("run.seed,p99\n1,2\n", "row 2: 'p99': '2' has no unit"),
+        ("run.seed,p99\n1,2\n", "row 2: '2' has no unit; .* --column p99_us=p99 or"),
         ("run.seed,fps\n1,2\n2,0\n", "row 3: 'fps': 0 is not above 0"),
         ("run.seed,fps\n1,2\n2,fast\n", "row 3: 'fast' is not a number"),
         ("run.seed,fps\n1,2\n2,\n", "row 3: nothing is measured here"),

@@ -35,6 +35,7 @@ sources:
     file: arrivals.csv
     column: time_s
     to: log
+  counted: {arrival: recorded, file: counts.csv, unit: ms, count_column: n, interval: 50ms, to: log}
   recording:
     rate: 25/s
     input: {video: clip.mp4}
