@@ -1,6 +1,6 @@
 """Holds a call against what an engine accepts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.op import Problem
@@ -12,7 +12,7 @@ def refusal(accepts: Accepts | None, problem: Problem) -> str | None:
     if accepts is None:
         return None
     if accepts.dtypes and problem.dtype not in (None, *accepts.dtypes):
-        return f"it takes {', '.join(accepts.dtypes)} only, not {problem.dtype}"
+        return _wrong_dtype(accepts.dtypes, problem.dtype)
     if not _decodes(accepts, problem.input):
         return f"it takes {accepts.summary()} only, and this is a {problem.input}"
     if most := accepts.max_reduction:
@@ -23,6 +23,12 @@ def refusal(accepts: Accepts | None, problem: Problem) -> str | None:
                     f"and {axis} goes from {old} to {new}"
                 )
     return None
+
+
+def _wrong_dtype(dtypes: Sequence[str], dtype: str | None) -> str:
+    if len(dtypes) == 1:
+        return f"it takes {dtypes[0]} only, not {dtype}"
+    return f"it has no {dtype}, only {', '.join(dtypes)}"
 
 
 def _decodes(accepts: Accepts, source: Spec) -> bool:

@@ -1,29 +1,36 @@
 """What an engine takes of an op."""
 
+import re
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from topscv_sim.backends.files.schema import Written, either
+from topscv_sim.backends.files.schema import AS_ONE_OR_LIST, Written, either, listed
 from topscv_sim.backends.hardware.cost import DtypeName
 from topscv_sim.backends.hardware.figure import Marked
 
 
-def _without_colons(value: Any) -> Any:
-    return str(value).replace(":", "") if type(value) in (int, str) else value
+def _plain(value: Any) -> Any:
+    """`4:2:0`, `JPEG` and `H.264` are `420`, `jpeg` and `h264`."""
+    return re.sub("[:.]", "", str(value).lower()) if type(value) in (int, str) else value
 
 
-def _listed(words: Sequence[str]) -> str:
+def _in_words(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+Codec = Annotated[Literal["jpeg", "png", "h264", "hevc"], BeforeValidator(_plain)]
+Coding = Annotated[Literal["baseline", "progressive", "arithmetic"], BeforeValidator(_plain)]
 Subsampling = Annotated[
     Literal["420", "422", "444", "440", "411", "gray", "cmyk", "rgb", "other"],
-    BeforeValidator(_without_colons),
-    Written(lambda names: either(names, {"type": "integer"}, {"pattern": "^4:[0-4]:[0-4]$"})),
+    BeforeValidator(_plain),
+    Written(
+        lambda names: either(names, {"type": "integer"}, {"type": "string", "pattern": "^4:.:.$"})
+    ),
 ]
-_SOME = Field(min_length=1)
+T = TypeVar("T")
+Some = Annotated[list[T], Field(min_length=1), BeforeValidator(listed), AS_ONE_OR_LIST]
 
 OPS_OF_KEY = {
     "codecs": ("decode", "decode_video"),
@@ -40,16 +47,16 @@ class Accepts(Marked):
     `max_reduction` is how many times shorter an axis may become.
     """
 
-    dtypes: Annotated[list[DtypeName], _SOME] | None = None
-    codecs: Annotated[list[Literal["jpeg", "png", "h264", "hevc"]], _SOME] | None = None
-    codings: Annotated[list[Literal["baseline", "progressive", "arithmetic"]], _SOME] | None = None
-    subsamplings: Annotated[list[Subsampling], _SOME] | None = None
+    dtypes: Some[DtypeName] | None = None
+    codecs: Some[Codec] | None = None
+    codings: Some[Coding] | None = None
+    subsamplings: Some[Subsampling] | None = None
     max_reduction: Annotated[int, Field(strict=True, ge=1)] | None = None
 
     def summary(self) -> str:
         """The limits in a few words, or nothing if there are none."""
         ratios = [":".join(name) if name.isdigit() else name for name in self.subsamplings or ()]
-        jpeg = " ".join(filter(None, [_listed(self.codings or []), _listed(ratios), "JPEG"]))
+        jpeg = " ".join(filter(None, [_in_words(self.codings or []), _in_words(ratios), "JPEG"]))
         files = [jpeg if codec == "jpeg" else codec.upper() for codec in self.codecs or ()]
         if not files and jpeg != "JPEG":
             files = [jpeg, "PNG"]

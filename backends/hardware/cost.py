@@ -182,7 +182,7 @@ class Cost(Marked):
 
         So is a published table between its points, as its source gives no figure there.
         """
-        stretched = units != self.units or self.caution_for(workload)
+        stretched = units != self.units or bool(self.caution_for(workload))
         if self.table and self.standing == "published":
             stretched = stretched or getattr(workload, self.table.by) not in dict(self.table.points)
         return "assumed" if stretched else self.standing

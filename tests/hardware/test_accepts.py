@@ -43,6 +43,7 @@ def engine_of(dev, *call):
         ("t4", "vcu vcu vcu vcu vcu vcu None"),
         (accepting("vcu", decode={}), "vcu vcu vcu vcu vcu vcu vcu"),
         (accepting("vcu", decode={"subsamplings": ["4:4:4"]}), "ap ap vcu ap ap ap vcu"),
+        (accepting("vcu", decode={"Codecs": "PNG"}), "ap ap ap ap ap ap vcu"),
         (accepting("vcu", decode=None), "vcu vcu ap ap ap ap ap"),
         (accepting("ap", decode={"codecs": ["png"]}), "vcu vcu None None None None ap"),
     ],
