@@ -220,6 +220,8 @@ def _check_costs(
         if variants is not None and cost.variant not in (None, *variants):
             advice = suggestion(cost.variant, variants) if variants else f"{op} has none."
             raise document.error(where, f"unknown variant {brief(cost.variant)}. {advice}")
+        if cost.precision and op != "infer":
+            raise document.error((*where, "precision"), "this is for infer; other ops go by dtype")
         if cost.selectors in seen:
             raise document.error(where, "an earlier cost has the same format, dtype and variant")
         seen.add(cost.selectors)

@@ -50,9 +50,8 @@ class Fitted:
     def workload(self, sizes: Sizes) -> Workload:
         """A size that is not stated is taken to be within the range."""
         sizes = {by: low for by, (low, _) in self.range.items()} | sizes
-        return Workload(
-            *(sizes.get(by, 0) for by in ("input_pixels", "output_pixels", "bytes", "items"))
-        )
+        pixels = sizes.get("input_pixels", 0), sizes.get("output_pixels", 0)
+        return Workload(*pixels, sizes.get("bytes", 0), sizes.get("items", 0))
 
 
 @dataclass(frozen=True)

@@ -74,9 +74,10 @@ class StepPlanner:
         if isinstance(entry, InferOp):
             units = min(units, stage.sip_limit or units)
         batches = [Workload(0, 0, 0, max(n, 1), precision) for n in range(stage.batch.max + 1)]
-        smallest = batches[-1 if stage.batch.timeout is None else 0]
-        caution = cost.caution_for(batches[-1]) or cost.caution_for(smallest)
-        standing = "assumed" if caution else cost.standing_for(smallest, units)
+        formed = batches[-1:] if stage.batch.timeout is None else batches
+        caution = cost.caution_for(formed[-1]) or cost.caution_for(formed[0])
+        assumed = any(cost.standing_for(batch, units) == "assumed" for batch in formed)
+        standing = "assumed" if assumed else cost.standing
         factor = self.factor(cost_name, standing, cost.source, caution)
         means_ns = tuple(cost.mean_ns(batch, units) * factor for batch in batches)
         distribution, spread = entry.distribution, entry.spread or 0
@@ -230,7 +231,7 @@ def _inputs(op: Op, frame: Spec | None, arguments: dict[str, Any]) -> list[Spec]
 
 
 def _define(op: Op, inputs: list[Spec], arguments: dict[str, Any]) -> Problem:
-    # With no pixels, where a box is and what a matrix does change nothing.
+    # Where nothing says, a crop or a warp reads a part of the frame as large as its output.
     if op.name == "crop" and "size" in arguments:
         arguments.setdefault("box", (0, 0, *arguments.pop("size")))
     if op.name.startswith("warp_"):

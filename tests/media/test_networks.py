@@ -283,10 +283,10 @@ def test_a_missing_extra_says_what_to_install_and_functions_need_none(monkeypatc
     assert packet(dev, load(dev, np.negative, table={4: 10})).duration_ns == 10
 
 
-def in_a_scenario(profile, infer, batch=4, **stage):
+def in_a_scenario(profile, infer, batch=4, timeout=None, **stage):
     """The time in ns of one batch, and its standing."""
     source = {"count": batch, "rate": "1/s", "phase": "in-step", "to": "a"}
-    stage |= {"batch": {"max": batch}, "ops": [{"infer": infer}]}
+    stage |= {"batch": {"max": batch, "timeout": timeout}, "ops": [{"infer": infer}]}
     run = {"duration": "2s", "warmup": 0, "replications": 1}
     result = ts.run(
         {"device": profile, "run": run, "sources": {"s": source}, "stages": {"a": stage}}
@@ -342,6 +342,7 @@ def test_a_time_in_another_precision_is_assumed_and_one_in_its_own_is_preferred(
 def test_a_shipped_time_is_published_only_for_its_precision(precision, standing):
     infer = {"name": "ResNet-50", "precision": precision}
     assert in_a_scenario("atlas300i-duo", infer) == (1_264_500, standing)
+    assert in_a_scenario("atlas300i-duo", infer, timeout="1ms")[1] == "assumed", "it may form a 3"
 
 
 @pytest.mark.parametrize("dtype", ["float16", "int8", "uint8"])
