@@ -66,7 +66,7 @@ def fit_overheads(trace: Trace) -> Overheads:
     plain = [each for each in launches if not each.call.blocks]
     # An op that found its stream idle shows the whole way from the call to the engine.
     started = [each for each in plain if each.started]
-    idle = [each for each in started if each.free_ns <= each.call.start_ns]
+    idle = [e for e in started if e.free_ns <= e.call.start_ns and not _was_held(e)]
     alone = [each for each in idle if len(each.call.steps) == 1] or idle
     latency_ns = _median([each.op.start_ns - each.call.end_ns for each in alone])
     queued = (e for e in started if e.call.end_ns + (latency_ns or 0) < e.free_ns < UNKNOWN)
@@ -147,6 +147,12 @@ def _stagings(launches: list[_Launch], latency_ns: int) -> list[int]:
         if each.call.blocks and each.op.kind == "upload"
         if each.started and each.free_ns <= each.call.start_ns
     ]
+
+
+def _was_held(launch: _Launch) -> bool:
+    """Whether an op was late on a stream that only seemed idle: unused so far, or told to wait."""
+    unknown = launch.free_ns == 0 or launch.op.may_wait
+    return unknown and launch.op.start_ns - launch.call.end_ns > _LONG_GAP_NS
 
 
 def _graph_lead(idle: list[_Launch], latency_ns: int) -> float:

@@ -13,6 +13,7 @@ from topscv_sim.planning.replay.scoring import GIVEN, HELD_OUT
 from topscv_sim.profiling.figure import TimelineFigure
 from topscv_sim.profiling.lettering import Lettering
 from topscv_sim.profiling.styles import FAINT_INK, RULE
+from topscv_sim.profiling.words import counted
 
 _COLORS = {"recorded": "#8C96A3", "predicted": "#0072B2", "what_if": "#E69F00"}
 _WIDTH = 10
@@ -33,9 +34,9 @@ def plot_replay(data: dict[str, Any], ops: pd.DataFrame, blocking: pd.DataFrame)
     letters = Lettering()
     scored = ops[ops["recorded_delay_ns"].notna()]
     scored = scored.iloc[:: len(scored) // _MOST_POINTS + 1]
+    axes["delays"].sharex(axes["streams"])
     _streams(axes["streams"], ops, runs, letters)
     _delays(axes["delays"], scored)
-    axes["delays"].sharex(axes["streams"])
     _agreement(axes["queue"], scored["recorded_delay_ns"], scored["predicted_delay_ns"], "ops")
     calls = blocking[blocking["part"] != GIVEN]
     _agreement(axes["blocking"], calls["recorded_ns"], calls["predicted_ns"], "blocking calls")
@@ -54,10 +55,11 @@ def _titles(data: dict[str, Any]) -> dict[str, str]:
         ours, baseline = wording.percent(data[key]), wording.percent(data["baseline"][key])
         return f"{ours} ({baseline} with no stream order)"
 
+    waits = counted(data["unresolved_waits"], "unresolved wait")
     busiest = f" (the {_MOST_STREAMS} busiest)" if data["streams"] > _MOST_STREAMS else ""
     return {
         "streams": f"When each stream is busy{busiest}",
-        "delays": f"Each op's wait from its launch; {data['unresolved_waits']:,} unresolved waits",
+        "delays": f"Each op's wait from its launch; {waits}",
         "queue": f"Queue error {error('queue_error')}",
         "blocking": f"Blocking error {error('blocking_error')}",
     }

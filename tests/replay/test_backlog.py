@@ -92,6 +92,23 @@ def test_a_wait_for_captured_work_is_not_taken_for_a_backlog(path, sync_records)
     assert replay(serve(card).save(path))["given_ops"] == 0
 
 
+def test_a_backlog_too_short_to_be_given_is_not_measured_as_delivery(path):
+    card = Card()
+    card.backlog(500)
+    for _ in range(10):
+        card.launch("kernel", 1000)
+    result = replay(card.save(path))
+    assert (result["given_ops"], result["overheads"]["delivery"]["standing"]) == (0, "assumed")
+
+
+def test_the_picture_shows_launches_from_before_the_first_op_started(path):
+    card = Card()
+    card.backlog(8000)
+    card.graph(100, 100)
+    first_ms, last_ms = replay(card.save(path)).plot().axes[1].get_xlim()
+    assert first_ms < 0.01 < 8.2 < last_ms
+
+
 def test_no_start_but_the_given_one_moves_a_short_captures_prediction(path):
     card = Card()
     card.backlog(8000)

@@ -9,7 +9,7 @@ from copy import deepcopy
 import pytest
 
 import topscv_sim as ts
-from support.traces import save, training
+from support.traces import Card, save, training
 from topscv_sim import replay
 from topscv_sim.planning.replay import events
 from topscv_sim.planning.replay.timings import is_trace, trace_timings
@@ -246,7 +246,11 @@ def containers(value):
 
 @pytest.mark.parametrize("kind", ["pytorch", "ascend", "own"])
 def test_a_damaged_trace_gives_a_result_or_our_error(path, kind):
-    makers = {"pytorch": lambda _: training(steps=1).events, "ascend": lambda _: ascend_events()}
+    card = Card()
+    card.backlog(3000)
+    training(card, steps=1).launch("last", 200)
+    card.free()
+    makers = {"pytorch": lambda _: card.events, "ascend": lambda _: ascend_events()}
     document, outcomes = makers.get(kind, own_document)(path), set()
     for seed in range(int(os.environ.get("TOPSCV_SIM_SEEDS", "40"))):
         rng, data = random.Random(seed), deepcopy(document)
