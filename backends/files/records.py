@@ -12,8 +12,8 @@ MAX_CELLS = 20_000_000
 
 Record = tuple[int, Mapping[Any, object]]
 
-_START = re.compile(r'\s*(\[\s*)?\{\s*"')
-_BETWEEN = re.compile(r"[\s,\[\]]*")
+_START = re.compile(r'(?:\s|(?:#|//).*)*+(\[\s*)?\{\s*"')
+_BETWEEN = re.compile(r"(?:[\s,\[\]]|(?:#|//).*)*+")
 
 
 class RecordError(ValueError):

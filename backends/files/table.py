@@ -25,6 +25,8 @@ _TOP_ROWS = 50
 _WIDEST_HEADER = 1_000
 _DELIMITER_HINT = re.compile(r'"?sep=([,;\t|])"?(?=\n)', re.I)
 _VALUE = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d\WeETZ年月日上下午]{0,80}[^\W\d]{0,12}")
+# What a terminal's colours and a Markdown fence leave in a pasted table.
+_NOT_CONTENT = re.compile(r"\x1b\[[\d;]{0,20}m|```(?<![^\n]```)\w{0,9}$", re.M)
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.I)
 
 
@@ -166,7 +168,7 @@ def read_table(
         return _table(sheets[name], ",", origin, error_type, is_wanted)
     if sheet is not None:
         raise error_type(f"{origin}: only a workbook has sheets, and this is text")
-    text = decoded(raw, origin, error_type).rstrip("\x1a")
+    text = _NOT_CONTENT.sub("", decoded(raw, origin, error_type).rstrip("\x1a"))
     if is_json(text):
         return _json_table(text, origin, error_type)
     hint = _DELIMITER_HINT.match(text)
@@ -239,8 +241,8 @@ def plain(text: str) -> str:
     """Stripped, with no-break spaces, wide digits, the minus sign and mu made ASCII."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\N{GREEK SMALL LETTER MU}", "u")
-        text = text.replace("\N{MINUS SIGN}", "-")
-    return text.strip()
+        text = text.replace("\N{MINUS SIGN}", "-").replace("\N{GREEK CAPITAL LETTER MU}S", "US")
+    return text.rstrip("\0").strip()
 
 
 def column_key(name: str) -> str:

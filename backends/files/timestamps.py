@@ -11,7 +11,7 @@ from topscv_sim.backends.checks import brief
 from topscv_sim.backends.files.table import Cell, Table
 
 _DATE = (
-    r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d{8}(?=T)"
+    r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d{8}(?=[T ]\d)"
     r"|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
     r"|\d\d?[-/ ][A-Z]{3,9}[-/ ](?:\d{4}|\d\d)|[A-Z]{3,9}\.? \d\d?,? \d{4}"
 )
@@ -42,7 +42,8 @@ def date_in(text: str) -> str:
 
 def is_date(text: str) -> bool:
     """A date alone, which a workbook holds as its midnight."""
-    return bool(day := date_in(text)) and text.upper().removesuffix("T00:00:00") == day
+    day = text.upper().removesuffix("T00:00:00")
+    return bool(day) and date_in(f"{day} 0:00") == day
 
 
 def timestamps_ns(table: Table, cells: list[Cell]) -> list[int]:

@@ -140,6 +140,9 @@ class _Columns:
         """Above 0, or None for an empty cell. Latencies are in ns, whatever their names."""
         kind, usual = _UNITS.get(name, ("count", ""))
         header, texts = self.header(name), self.texts(name)
+        if name == "bytes":  # Only a copy has any. For a kernel, Nsight writes None.
+            copies = (column_key(op) in TRANSFERS for op in self.texts("op"))
+            texts = [text if copy else "" for text, copy in zip(texts, copies, strict=True)]
         # A count's name may mention a unit, as in `batch at 30 fps`, and is still a count.
         unit = (kind != "count" and read_header(header, kind).unit) or usual
         if unit in ("", "B") and any(_GROUPED.fullmatch(t) and t[-3:] != "000" for t in texts):

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import Counter
+from collections import defaultdict
 from decimal import Decimal
 from itertools import accumulate, pairwise
 from statistics import median_low
@@ -10,7 +10,7 @@ from statistics import median_low
 from topscv_sim._errors import Error
 from topscv_sim.backends.checks import brief
 from topscv_sim.backends.files.columns import ITEMS, amounts, read_header, words
-from topscv_sim.backends.files.table import Table, listed
+from topscv_sim.backends.files.table import Table, column_key, listed
 
 MAX_ARRIVALS = 2_000_000
 
@@ -36,11 +36,12 @@ def names_a_count(name: str) -> bool:
 
 def find_count_column(table: Table, times: list[int], time_column: int) -> int | None:
     """The column that counts arrivals, or None if each row is one. Doubt is an error."""
-    gaps = [later - earlier for earlier, later in pairwise(sorted(times))]
-    usual = median_low(_gaps(times))
-    steady = 2 * sum(abs(gap - usual) <= usual // 20 for gap in _gaps(times)) > len(_gaps(times))
+    gaps = _gaps(times)
+    usual, distinct = median_low(gaps), len(gaps) == len(times) - 1
+    steady = 2 * sum(abs(gap - usual) <= usual // 20 for gap in gaps) > len(gaps)
     binned = steady and usual >= 0.95 * _SECOND_NS
-    sure, doubtful = [], []
+    sure: list[int] = []
+    doubtful: list[int] = []
     for index, name in enumerate(table.header):
         named = names_a_count(name)
         maybe = any(map(_MAYBE.fullmatch, words(name)[-1:])) and len(words(name)) <= 2
@@ -49,10 +50,11 @@ def find_count_column(table: Table, times: list[int], time_column: int) -> int |
             continue
         values = _numbers(table, index)
         steps = {later - earlier for earlier, later in pairwise(values)}
-        if not values or (set(values) == {1} and not is_rate) or (steps == {1} and len(values) > 3):
+        is_text = not values and (table.first(index) or not named)
+        if is_text or (set(values) == {1} and not is_rate) or (steps == {1} and len(values) > 3):
             continue  # Text, one frame a row, or the rows' numbers.
         running = not is_rate and min(steps, default=0) >= 0 and max(steps, default=0) > 0
-        (sure if named and binned and all(gaps) and not running else doubtful).append(index)
+        (sure if named and binned and distinct and not running else doubtful).append(index)
     if len(sure) == 1:
         return sure[0]
     if found := [table.header[index] for index in sure or doubtful]:
@@ -72,7 +74,7 @@ def spread(table: Table, index: int, times: list[int], interval_ns: int | None) 
     name, cells = table.header[index], table.column(index)
     unit = read_header(name, "rate").unit
     values = amounts(table, cells, name, "rate" if unit else "count", unit, "a number of arrivals")
-    totals: dict[int, Decimal] = Counter()  # type: ignore[assignment]
+    totals: dict[int, Decimal] = defaultdict(Decimal)
     for (row, text), time, value in zip(cells, times, values, strict=True):
         if value < 0 or (not unit and value != int(value)):
             problem = "is not a count; for a rate, give the header a unit, as in requests/s"
@@ -93,7 +95,7 @@ def spread(table: Table, index: int, times: list[int], interval_ns: int | None) 
             f"of {MAX_ARRIVALS:,}"
         )
     # Even spacing would hide the queueing that chance causes within an interval.
-    draw = random.Random(name).random
+    draw = random.Random(column_key(name)).random
     return [
         start + int(span * draw())
         for start, span, (before, end) in zip(starts, spans, pairwise(ends), strict=True)

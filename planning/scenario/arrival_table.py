@@ -14,7 +14,7 @@ from topscv_sim.planning.scenario.arrival_counts import find_count_column, names
 _TIME_WORDS = re.compile(
     r"(date)?times?|timestamps?|arrivals?(times?)?|arrived|epoch|ts?|(到达)?时间戳?|时刻"
 )
-_DATE_WORDS = re.compile(r"date|day|datum|日期")
+_DATE_WORDS = re.compile(r"date|datum|日期")
 # `service_time_ms` and `inter_arrival_s` have a time word, and would be misread as arrivals.
 _OTHER_WORDS = re.compile(
     r"inter(arrival|val)?s?|gaps?|deltas?|diff|between|prev(ious)?|last|per|rate|count|id|zone"
@@ -119,15 +119,22 @@ def _with_dates(table: Table, index: int) -> list[Cell]:
     cells = table.column(index)
     if not is_timestamp(cells[0][1]) or date_in(cells[0][1]):
         return cells
-    found = [n for n in range(len(table.header)) if is_date(table.first(n))]
-    found = [n for n in found if _DATE_WORDS.fullmatch(column_key(table.header[n]))] or found
+    others = [n for n in range(len(table.header)) if n != index]
+    found = [n for n in others if _DATE_WORDS.fullmatch(column_key(table.header[n]))]
+    found = found or [n for n in others if is_date(table.first(n))]
     if len(found) > 1:
         names = listed([table.header[n] for n in found])
         raise table.error(f"cannot tell which of {names} holds the dates; call that one date")
     if not found:
         return cells
-    days = (text.removesuffix("T00:00:00") for _, text in table.column(found[0]))
-    return [(row, f"{day} {text}") for day, (row, text) in zip(days, cells, strict=True)]
+    days = table.column(found[0])
+    for text, row in {text: row for row, text in reversed(days)}.items():
+        if not is_date(text):
+            raise table.error(f"{brief(text)} is not a date; write it as in 2025-01-31", row)
+    return [
+        (row, f"{day.removesuffix('T00:00:00')} {time}")
+        for (_, day), (row, time) in zip(days, cells, strict=True)
+    ]
 
 
 def _numbers_ns(table: Table, cells: list[Cell], name: str, unit: str | None) -> list[int]:

@@ -94,6 +94,12 @@ def test_a_time_is_in_the_unit_that_its_own_column_states(sample, ours, header, 
     assert sample(f"batch,{header}", f"4,{value}", **columns).time_ns == 200_000
 
 
+def test_a_kernel_in_a_profilers_table_needs_no_bytes(table):
+    path = table("Duration (ns),Bytes (MB),Name\n13935631,None,kernel\n")
+    reading = Reading({"latency_us": "Duration (ns)"}, {"engine": "sip", "op": "infer"})
+    assert read_samples(path, reading)[0].time_ns == 13_935_631
+
+
 def test_bytes_are_in_the_unit_that_their_column_states(sample):
     assert sample("Bytes (MB),latency_us", "6.221,9").sizes["bytes"] == 6_221_000
     assert sample("size_KiB,latency_us", "4,9", bytes="size_KiB").sizes["bytes"] == 4096

@@ -2,7 +2,8 @@
 format: 1
 name: every key
 description: Not a real deployment.
-device: {extends: gcu3, name: small, memory: 8 GiB}
+device: {extends: gcu3, name: small, memory: 8 GiB,
+  costs: {sip: {infer: {variant: tagger, precision: float16, per_item: 100us}}}}
 run: {duration: 500ms, warmup: 50ms, replications: 2, seed: 3, profiling: false}
 sources:
   cameras:
@@ -103,4 +104,5 @@ stages:
   log:
     ops:
       - host: {time: 100us}
+      - infer: {name: tagger, precision: float16}
 goal: {mean: 400ms, p50: 400ms, p95: 400ms, p99: 400ms, max: 450ms}
