@@ -6,7 +6,7 @@ The names here and in `cv`, `nn` and `extend` are the public surface. All else i
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from topscv_sim._errors import (
+from topscv_sim.common.errors import (
     ArgumentError,
     ArgumentTypeError,
     BackendError,

@@ -4,9 +4,9 @@ import weakref
 from typing import Any
 
 from topscv_sim._context import Context
-from topscv_sim._errors import StateError, UseAfterFreeError
 from topscv_sim._storage import Storage
 from topscv_sim._stream import Stream, queue_of
+from topscv_sim.common.errors import StateError, UseAfterFreeError
 from topscv_sim.scheduler import stream as scheduled
 from topscv_sim.scheduler.memory import Block
 

@@ -8,18 +8,24 @@ from typing import Any, TypeVar, cast
 
 from topscv_sim._context import Context
 from topscv_sim._data import Data, Image
-from topscv_sim._errors import INVALID_ARGUMENT, ArgumentError, ArgumentTypeError, Error, missing
 from topscv_sim._executor import Planned
 from topscv_sim._launch import Operand, plan, task_name
 from topscv_sim._stream import Stream, queue_of
-from topscv_sim.backends import checks
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.files.image_header import read_header
 from topscv_sim.backends.files.reading import read_bytes
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.op import Op
 from topscv_sim.backends.specs import FileSpec, NoInput
 from topscv_sim.backends.strategy import Executable
+from topscv_sim.common import checks
+from topscv_sim.common.checks import blaming
+from topscv_sim.common.errors import (
+    INVALID_ARGUMENT,
+    ArgumentError,
+    ArgumentTypeError,
+    Error,
+    missing,
+)
 from topscv_sim.scheduler import stream as scheduled
 
 D = TypeVar("D", bound=Data[Any])

@@ -9,7 +9,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from topscv_sim._errors import (
+from topscv_sim.backends import draws
+from topscv_sim.backends.hardware.hardware import Hardware
+from topscv_sim.backends.plan import Plan
+from topscv_sim.backends.specs import Spec
+from topscv_sim.common import checks
+from topscv_sim.common.errors import (
     ArgumentError,
     CostWarning,
     OutOfMemoryError,
@@ -17,10 +22,6 @@ from topscv_sim._errors import (
     RaceWarning,
     ThreadWarning,
 )
-from topscv_sim.backends import checks, draws
-from topscv_sim.backends.hardware.hardware import Hardware
-from topscv_sim.backends.plan import Plan
-from topscv_sim.backends.specs import Spec
 from topscv_sim.scheduler.commands import Packet
 from topscv_sim.scheduler.core import Machine, Scheduler
 from topscv_sim.scheduler.host import Thread

@@ -9,14 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topscv_sim._allocation import Allocation, Slot
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, StateError, UseAfterFreeError
 from topscv_sim._launch import Operand, Target, launch, operand_on, plan
 from topscv_sim._showing import data_html, image_png
 from topscv_sim._storage import Storage
 from topscv_sim._stream import Stream, queue_of
 from topscv_sim._views import View, index_parts
-from topscv_sim.backends import checks
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.ops.copies import DOWNLOAD
 from topscv_sim.backends.ops.tensors import tensor_spec
 from topscv_sim.backends.plan import Plan
@@ -29,6 +26,9 @@ from topscv_sim.backends.specs import (
     format_named,
     numpy_dtype,
 )
+from topscv_sim.common import checks
+from topscv_sim.common.checks import blaming
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, StateError, UseAfterFreeError
 
 if TYPE_CHECKING:
     from topscv_sim._memory import Buffer

@@ -17,7 +17,6 @@ from topscv_sim._allocation import Allocation
 from topscv_sim._call import Call, planned_call
 from topscv_sim._context import Context, machine_of, new_name, report_failed_threads
 from topscv_sim._data import Image, Tensor
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, missing
 from topscv_sim._executor import Executor, Planned
 from topscv_sim._graph import Graph
 from topscv_sim._launch import Operand
@@ -25,8 +24,6 @@ from topscv_sim._memory import Buffer, Pool, fitting_image
 from topscv_sim._showing import device_html
 from topscv_sim._stream import Event, Stream
 from topscv_sim._threads import Queue, Thread
-from topscv_sim.backends import checks
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.hardware.loader import ProfileSource, load_hardware
 from topscv_sim.backends.op import Op
 from topscv_sim.backends.ops.tensors import tensor_spec
@@ -34,6 +31,9 @@ from topscv_sim.backends.ops.with_opencv import require_opencv
 from topscv_sim.backends.plan import Plan
 from topscv_sim.backends.registry import OPS
 from topscv_sim.backends.specs import ImageSpec, Spec, format_named, numpy_dtype
+from topscv_sim.common import checks
+from topscv_sim.common.checks import blaming
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, missing
 from topscv_sim.scheduler import memory
 from topscv_sim.scheduler.core import Scheduler
 

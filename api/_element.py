@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
-from topscv_sim.backends import checks
 from topscv_sim.backends.ops.tensors import as_float, is_float
 from topscv_sim.backends.specs import TENSOR_DTYPES, ScalarSpec, dtype_named, numpy_dtype
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 
 
 class Element:

@@ -6,14 +6,14 @@ from typing import Any
 
 from topscv_sim._context import Context
 from topscv_sim._data import Data, data_on
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, StateError, missing
 from topscv_sim._launch import Operand, blocks_of, choose, launch
 from topscv_sim._memory import Buffer
 from topscv_sim._stream import Stream, queue_of
-from topscv_sim.backends import checks
 from topscv_sim.backends.op import Op
 from topscv_sim.backends.plan import Plan
 from topscv_sim.backends.strategy import Executable
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, StateError, missing
 from topscv_sim.scheduler import stream as scheduled
 from topscv_sim.scheduler.memory import Block
 

@@ -10,17 +10,17 @@ from numpy.typing import DTypeLike
 from topscv_sim._allocation import Allocation, Slot
 from topscv_sim._context import Context
 from topscv_sim._data import Data, Image, Tensor, data_on
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, StateError, missing
 from topscv_sim._executor import Planned
 from topscv_sim._graph_run import GraphRun, Node
 from topscv_sim._launch import fits
 from topscv_sim._memory import fitting_image
 from topscv_sim._stream import Stream, queue_of
-from topscv_sim.backends import checks
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.ops.tensors import tensor_spec
 from topscv_sim.backends.plan import Plan
 from topscv_sim.backends.specs import Spec
+from topscv_sim.common import checks
+from topscv_sim.common.checks import blaming
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, StateError, missing
 from topscv_sim.scheduler import stream as scheduled
 from topscv_sim.scheduler.commands import Packet
 

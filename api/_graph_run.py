@@ -6,7 +6,6 @@ from typing import Any
 from topscv_sim._allocation import Allocation, Slot
 from topscv_sim._context import Context
 from topscv_sim._data import Data
-from topscv_sim._errors import ArgumentError
 from topscv_sim._executor import Planned
 from topscv_sim._lanes import Job, submit_jobs
 from topscv_sim._launch import Operand, Target, blocks_of, operand_on, plan, task_of
@@ -14,6 +13,7 @@ from topscv_sim._stream import check_running
 from topscv_sim._views import View
 from topscv_sim.backends.ops.copies import COPY
 from topscv_sim.backends.strategy import Executable
+from topscv_sim.common.errors import ArgumentError
 from topscv_sim.scheduler.commands import Packet, Task
 from topscv_sim.scheduler.stream import Stream
 

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 from topscv_sim._allocation import Allocation
 from topscv_sim._context import Context
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, missing
 from topscv_sim._storage import DryRun, KernelRun, Read, Storage
 from topscv_sim._stream import check_running
 from topscv_sim._views import View
-from topscv_sim.backends import checks
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.tensors import tensor_input
 from topscv_sim.backends.ops.with_opencv import opencv_kernel
 from topscv_sim.backends.registry import OPS
 from topscv_sim.backends.specs import ImageSpec, Spec, TensorSpec
 from topscv_sim.backends.strategy import Executable, select
+from topscv_sim.common import checks
+from topscv_sim.common.checks import blaming
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, missing
 from topscv_sim.scheduler.commands import Task
 from topscv_sim.scheduler.memory import Block
 from topscv_sim.scheduler.stream import Stream

@@ -5,11 +5,11 @@ from numpy.typing import DTypeLike
 from topscv_sim._allocation import Allocation
 from topscv_sim._context import Context
 from topscv_sim._data import Image
-from topscv_sim._errors import ArgumentError, QueueEmptyError
 from topscv_sim._stream import Stream
-from topscv_sim.backends import checks
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.specs import ImageSpec, dtype_named, format_named
+from topscv_sim.common import checks
+from topscv_sim.common.checks import blaming
+from topscv_sim.common.errors import ArgumentError, QueueEmptyError
 from topscv_sim.scheduler import memory
 
 

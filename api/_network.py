@@ -10,11 +10,8 @@ import numpy as np
 from topscv_sim._call import Call, Source, context_of
 from topscv_sim._context import Context
 from topscv_sim._data import Image, Tensor
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, BackendError, missing
 from topscv_sim._launch import Operand
 from topscv_sim._stream import Stream
-from topscv_sim.backends import checks, extras
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.files.reading import read_bytes
 from topscv_sim.backends.hardware.cost import Cost, batch_cost
 from topscv_sim.backends.hardware.figure import Standing
@@ -22,6 +19,9 @@ from topscv_sim.backends.ops.copies import UPLOAD
 from topscv_sim.backends.ops.function_model import FunctionModel
 from topscv_sim.backends.ops.infer import INFER, Loaded, Model, precision_of
 from topscv_sim.backends.specs import TENSOR_DTYPES, TensorSpec, dtype_named
+from topscv_sim.common import checks, extras
+from topscv_sim.common.checks import blaming
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendError, missing
 
 _MAX_BATCH = 2**31
 

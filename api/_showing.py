@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topscv_sim._context import Context
-from topscv_sim.backends.checks import printable
 from topscv_sim.backends.ops.convert import CONVERT
 from topscv_sim.backends.specs import ImageSpec
+from topscv_sim.common.checks import printable
 
 _THUMBNAIL = (480, 480)
 _MAX_STREAMS = 12

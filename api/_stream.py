@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 from topscv_sim._context import Context
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, BackendError, StateError
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendError, StateError
 from topscv_sim.scheduler import stream as scheduled
 from topscv_sim.scheduler.commands import Callback, Packet, Record, Task, Wait
 from topscv_sim.scheduler.engine import Engine

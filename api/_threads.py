@@ -7,7 +7,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from topscv_sim._context import Context
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
 from topscv_sim.scheduler.handoff import Channel
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 
 
 class View(NamedTuple):

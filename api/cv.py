@@ -18,10 +18,10 @@ from topscv_sim._call import Call, Source, context_of, file_operand
 from topscv_sim._data import Contours, Data, Image, Tensor
 from topscv_sim._stream import Stream
 from topscv_sim._video import decode_video
-from topscv_sim.backends import checks
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.ops.letterbox import placement
 from topscv_sim.backends.registry import OPS
+from topscv_sim.common import checks
+from topscv_sim.common.checks import blaming
 
 __all__ = [
     "convert",

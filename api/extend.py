@@ -8,9 +8,6 @@ from typing import Any, Literal
 from numpy.typing import DTypeLike
 
 from topscv_sim._call import NO_INPUT, Call, bound_arguments
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, BackendError, missing
-from topscv_sim.backends import checks
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.files.document import Document
 from topscv_sim.backends.files.schema import validated
 from topscv_sim.backends.hardware.cost import Cost
@@ -22,6 +19,9 @@ from topscv_sim.backends.ops.added import Function, definition, keeping_argument
 from topscv_sim.backends.ops.tensors import tensor_spec
 from topscv_sim.backends.registry import costed_names, ops_of
 from topscv_sim.backends.specs import ImageSpec, TensorSpec, dtype_named, format_named
+from topscv_sim.common import checks
+from topscv_sim.common.checks import blaming
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendError, missing
 
 __all__ = ["Card", "image", "tensor"]
 

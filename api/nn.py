@@ -16,9 +16,9 @@ from topscv_sim._element import Element
 from topscv_sim._launch import Operand
 from topscv_sim._network import infer, load
 from topscv_sim._stream import Stream
-from topscv_sim.backends.checks import blaming
 from topscv_sim.backends.ops.tensors import scalar
 from topscv_sim.backends.registry import OPS
+from topscv_sim.common.checks import blaming
 
 __all__ = [
     "add",

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
 
 
 class ColorSpace(NamedTuple):

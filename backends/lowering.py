@@ -6,13 +6,13 @@ from functools import partial
 from typing import NamedTuple
 
 from topscv_sim.backends.alignment import alignment_steps
-from topscv_sim.backends.checks import MAX_DURATION_NS
 from topscv_sim.backends.hardware.cost import Cost, Workload, best_cost
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.op import Candidate, Op, Pass, Problem, Step
 from topscv_sim.backends.ops.copies import COPY
 from topscv_sim.backends.plan import PlannedPacket
 from topscv_sim.backends.specs import Spec
+from topscv_sim.common.checks import MAX_DURATION_NS
 
 STEPS = ("align_pad", "align_crop", "transpose")
 """Packets that have costs of their own, but are no ops."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
-from topscv_sim._errors import ArgumentError
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.lowering import STEPS
 from topscv_sim.backends.op import Op
@@ -25,6 +24,7 @@ from topscv_sim.backends.ops import (
     upsample_trilinear,
     warp,
 )
+from topscv_sim.common.errors import ArgumentError
 
 
 def by_name(ops: Iterable[Op]) -> Mapping[str, Op]:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from topscv_sim._errors import BackendError
-from topscv_sim.backends import acceptance, checks
+from topscv_sim.backends import acceptance
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.lowering import Lowered, NoCostError, lower
 from topscv_sim.backends.op import Candidate, Kernel, Op, Problem, Rank
 from topscv_sim.backends.plan import Plan, Waste
+from topscv_sim.common import checks
+from topscv_sim.common.errors import BackendError
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import topscv_sim as ts
-from topscv_sim._errors import ArgumentError
 from topscv_sim.cli.options import AsJson, one_each, text_pairs
 from topscv_sim.cli.output import printed_after, say
+from topscv_sim.common.errors import ArgumentError
 
 if TYPE_CHECKING:
     from topscv_sim.planning.calibration.result import Calibration

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 import topscv_sim as ts
-from topscv_sim._errors import ArgumentError
 from topscv_sim.cli.options import AsJson, Out
 from topscv_sim.cli.output import report
+from topscv_sim.common.errors import ArgumentError
 
 _HELP = "A folder that `run --out` wrote, or its result.json."
 

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 import topscv_sim as ts
-from topscv_sim.backends.checks import printable
 from topscv_sim.cli import calibration, comparing, fitting, planning, replay
 from topscv_sim.cli.options import AsJson
 from topscv_sim.cli.output import print_json, print_table, say
 from topscv_sim.cli.streams import guarded_error, guarded_output
+from topscv_sim.common.checks import printable
 
 BAD_INPUT = 2
 

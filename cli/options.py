@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from topscv_sim._errors import ArgumentError
+from topscv_sim.common.errors import ArgumentError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 ScenarioPath = Annotated[Path, typer.Argument(metavar="SCENARIO", help="A YAML or JSON file.")]

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from topscv_sim.backends.checks import printable
+from topscv_sim.common.checks import printable
 
 if TYPE_CHECKING:
     from topscv_sim.planning.answers.results import Result

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
 
-from topscv_sim._errors import FileError
+from topscv_sim.common.errors import FileError
 
 
 class _Guarded:

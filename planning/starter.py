@@ -6,8 +6,8 @@ from importlib import resources
 from operator import methodcaller
 from pathlib import Path
 
-from topscv_sim._errors import ArgumentTypeError, FileError
-from topscv_sim.backends.checks import brief
+from topscv_sim.common.checks import brief
+from topscv_sim.common.errors import ArgumentTypeError, FileError
 from topscv_sim.planning.json_schema import profile_schema, scenario_schema
 from topscv_sim.profiling.writing import write_atomically
 

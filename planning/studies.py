@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from topscv_sim._errors import ArgumentError
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError
 from topscv_sim.planning.answers import sweep as sweeping
 from topscv_sim.planning.answers.axis import Axis
 from topscv_sim.planning.answers.cache import CacheChoice

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from topscv_sim._errors import ArgumentTypeError
+from topscv_sim.common.errors import ArgumentTypeError
 from topscv_sim.profiling.layout import Layout, Window
 from topscv_sim.profiling.styles import STYLES
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.profiling.chrome_trace import write_trace
 from topscv_sim.profiling.spreadsheet import write_csv
 from topscv_sim.profiling.writing import all_or_none, write_atomically

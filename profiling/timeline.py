@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from matplotlib.transforms import offset_copy
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.profiling import captions, legend, path_line
 from topscv_sim.profiling.bars import draw_bars, draw_names
 from topscv_sim.profiling.figure import TimelineFigure

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
-from topscv_sim._errors import FileError
+from topscv_sim.common.errors import FileError
 from topscv_sim.profiling import ownership
 
 Writer = Callable[[BinaryIO], object]

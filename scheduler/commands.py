@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from traceback import format_tb
 from typing import TYPE_CHECKING, Protocol
 
-from topscv_sim._errors import Error, FaultError
+from topscv_sim.common.errors import Error, FaultError
 from topscv_sim.scheduler.clock import UNKNOWN, Action, Clock
 from topscv_sim.scheduler.engine import Engine
 from topscv_sim.scheduler.records import NONE

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Generic, TypeVar
 
-from topscv_sim._errors import QueueEmptyError, QueueFullError
+from topscv_sim.common.errors import QueueEmptyError, QueueFullError
 from topscv_sim.scheduler import ordering
 from topscv_sim.scheduler.clock import UNKNOWN, Clock
 from topscv_sim.scheduler.commands import Command

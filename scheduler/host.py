@@ -7,7 +7,7 @@ from traceback import clear_frames
 
 from greenlet import getcurrent, greenlet
 
-from topscv_sim._errors import DeadlockError, StateError
+from topscv_sim.common.errors import DeadlockError, StateError
 from topscv_sim.scheduler import ordering
 from topscv_sim.scheduler.clock import UNKNOWN, Clock
 from topscv_sim.scheduler.commands import Command

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from topscv_sim._errors import OutOfMemoryError, UseAfterFreeError
+from topscv_sim.common.errors import OutOfMemoryError, UseAfterFreeError
 from topscv_sim.scheduler.clock import Clock
 from topscv_sim.scheduler.commands import Command
 from topscv_sim.scheduler.handoff import Semaphore

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from topscv_sim._errors import ArgumentError, FileError
+from topscv_sim.common.errors import ArgumentError, FileError
 
 _SUFFIXES = (".jpg", ".jpeg", ".png")
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from topscv_sim._errors import DecodeError
+from topscv_sim.common.errors import DecodeError
 
 SIGNATURE = b"\xff\xd8\xff"
 

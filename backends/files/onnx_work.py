@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from topscv_sim._errors import BackendError
-from topscv_sim.backends import checks
 from topscv_sim.backends.ops.infer import HOW_TO_COST, Work
+from topscv_sim.common import checks
+from topscv_sim.common.errors import BackendError
 
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
 

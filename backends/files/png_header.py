@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
-from topscv_sim._errors import DecodeError
+from topscv_sim.common.errors import DecodeError
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 

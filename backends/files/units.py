@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from numbers import Real
 
-from topscv_sim.backends.checks import MAX_DURATION_NS, brief
+from topscv_sim.common.checks import MAX_DURATION_NS, brief
 
 _NS: dict[str, Fraction | int] = {
     "ps": Fraction(1, 1000),

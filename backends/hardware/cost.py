@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from topscv_sim.backends import checks
 from topscv_sim.backends.files import units as quantities
 from topscv_sim.backends.files.schema import (
     AS_BYTES,
@@ -23,6 +22,7 @@ from topscv_sim.backends.files.schema import (
 )
 from topscv_sim.backends.hardware.figure import Marked, Standing, UnitCount
 from topscv_sim.backends.specs import FORMATS, TENSOR_DTYPES
+from topscv_sim.common import checks
 
 
 class Workload(NamedTuple):

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, Error, FormatWarning
-from topscv_sim.backends import checks
 from topscv_sim.backends.op import Kernel, Op, Problem
 from topscv_sim.backends.specs import ImageSpec, NoInput, ScalarSpec, Spec, TensorSpec
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, Error, FormatWarning
 
 Function = Callable[..., Any]
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from topscv_sim._errors import ArgumentError
-from topscv_sim.backends import checks
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.images import SIP_OR_VPP_ON_REQUEST, Array, on_pixels, same_space
 from topscv_sim.backends.specs import ImageSpec, Spec
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError
 
 
 def define(image: Spec, box: object, *, format: object = None) -> Problem:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
 from topscv_sim.backends.kernels.elementwise import Array, Binary, cast, ceil_divide, compute
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.tensors import (
@@ -18,6 +17,7 @@ from topscv_sim.backends.ops.tensors import (
     tensor_spec,
 )
 from topscv_sim.backends.specs import ScalarSpec, Spec, TensorSpec, numpy_dtype
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 
 
 def _arithmetic(name: str, function: Binary, *, divides: bool = False) -> Op:

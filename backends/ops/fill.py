@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from topscv_sim._errors import ArgumentError
 from topscv_sim.backends.kernels.elementwise import Array
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.tensors import (
@@ -22,6 +21,7 @@ from topscv_sim.backends.ops.tensors import (
     used,
 )
 from topscv_sim.backends.specs import NoInput, numpy_dtype
+from topscv_sim.common.errors import ArgumentError
 
 
 def define_full(shape: object, value: object, dtype: object = None) -> Problem:

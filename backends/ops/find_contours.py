@@ -1,11 +1,11 @@
 """Find the outer contours of a mask."""
 
-from topscv_sim._errors import ArgumentError
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels.contours import find_contours
 from topscv_sim.backends.op import Candidate, Op, Problem, Rank
 from topscv_sim.backends.ops.images import ON_HOST, image_input
 from topscv_sim.backends.specs import ContoursSpec, Spec
+from topscv_sim.common.errors import ArgumentError
 
 
 def define(image: Spec) -> Problem:

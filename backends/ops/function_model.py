@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, BackendError
-from topscv_sim.backends import checks
 from topscv_sim.backends.ops.images import Array
 from topscv_sim.backends.ops.infer import HOW_TO_COST, Work
 from topscv_sim.backends.specs import TensorSpec, numpy_dtype
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendError
 
 
 class FunctionModel:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
-from topscv_sim.backends import checks
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.kernels.color import swap_red_blue
 from topscv_sim.backends.op import Candidate, Kernel, Problem, Rank
 from topscv_sim.backends.specs import Format, ImageSpec, Spec, format_named
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 
 Array = NDArray[Any]
 

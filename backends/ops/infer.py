@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, BackendError
 from topscv_sim.backends.hardware.cost import Cost, Workload, batch_cost
 from topscv_sim.backends.hardware.hardware import EngineSpec
 from topscv_sim.backends.op import Candidate, Op, Problem, Rank
 from topscv_sim.backends.ops.images import Array
 from topscv_sim.backends.specs import ImageSpec, Spec, TensorSpec, numpy_dtype
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendError
 
 HOW_TO_COST = "Give nn.load a table= of times by batch size, or the profile a costs.sip.infer."
 

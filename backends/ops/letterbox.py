@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from topscv_sim.backends import checks
 from topscv_sim.backends.kernels.border import pad
 from topscv_sim.backends.kernels.resize import resize
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, Array, fill_value, on_pixels, same_space
 from topscv_sim.backends.ops.resize import INTERPOLATIONS
 from topscv_sim.backends.specs import ImageSpec, Spec
+from topscv_sim.common import checks
 
 
 def placement(source: tuple[int, int], target: tuple[int, int]) -> tuple[int, int, int, int]:

@@ -1,12 +1,12 @@
 """Normalize an image into a float32 tensor."""
 
-from topscv_sim._errors import ArgumentError
-from topscv_sim.backends import checks
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels.normalize import normalize
 from topscv_sim.backends.op import Candidate, Op, Problem, Rank
 from topscv_sim.backends.ops.images import ON_HOST, Array, image_input, interleaved, same_space
 from topscv_sim.backends.specs import FORMATS, Spec, TensorSpec
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError
 
 
 def define(

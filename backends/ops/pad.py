@@ -1,6 +1,5 @@
 """Pad."""
 
-from topscv_sim.backends import checks
 from topscv_sim.backends.kernels.border import pad
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.images import (
@@ -11,6 +10,7 @@ from topscv_sim.backends.ops.images import (
     same_space,
 )
 from topscv_sim.backends.specs import ImageSpec, Spec
+from topscv_sim.common import checks
 
 SIDES = ("top", "bottom", "left", "right")
 

@@ -1,10 +1,10 @@
 """Resize."""
 
-from topscv_sim.backends import checks
 from topscv_sim.backends.kernels.resize import resize
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, on_pixels, same_space
 from topscv_sim.backends.specs import ImageSpec, Spec
+from topscv_sim.common import checks
 
 INTERPOLATIONS = ("nearest", "linear", "area", "cubic")
 

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, missing
-from topscv_sim.backends import checks
 from topscv_sim.backends.op import Candidate, Rank
 from topscv_sim.backends.specs import (
     LAYOUTS,
@@ -20,6 +18,8 @@ from topscv_sim.backends.specs import (
     dtype_named,
     numpy_dtype,
 )
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, missing
 
 MAX_RANK = 32
 MAX_ELEMENTS = 2**59

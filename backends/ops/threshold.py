@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
 from topscv_sim.backends.kernels.threshold import threshold
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.tensors import ON_SIP, is_float, narrowed, scalar, tensor_input, used
 from topscv_sim.backends.specs import Spec
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 
 DTYPES = ("float32", "float16", "bfloat16", "int8", "uint8", "int16", "int32", "int64")
 MAX_RANK = 8

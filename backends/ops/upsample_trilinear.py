@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
-from topscv_sim.backends import checks
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels.trilinear import Array, trilinear
 from topscv_sim.backends.op import Candidate, Op, Pass, Problem, Rank, Step
 from topscv_sim.backends.ops.tensors import tensor_input
 from topscv_sim.backends.specs import Spec, TensorSpec, numpy_dtype
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 
 DTYPES = ("float32", "float16", "bfloat16", "float64")
 MAX_DIMENSION = 2**20

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
-from topscv_sim.backends import checks
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels import warp
 from topscv_sim.backends.op import Candidate, Op, Problem, Rank
@@ -22,6 +20,8 @@ from topscv_sim.backends.ops.images import (
     same_space,
 )
 from topscv_sim.backends.specs import ImageSpec, Spec
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 
 _TAPS = {"nearest": 1, "linear": 4}
 INTERPOLATIONS = tuple(_TAPS)

@@ -1,7 +1,7 @@
 """The way to the optional OpenCV kernels, which imports nothing of OpenCV until it is asked."""
 
-from topscv_sim.backends import extras
 from topscv_sim.backends.op import Kernel, Problem
+from topscv_sim.common import extras
 
 
 def require_opencv() -> None:

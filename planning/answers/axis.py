@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from topscv_sim._errors import ArgumentError
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError
 from topscv_sim.planning.answers.demand import MEMORY, demand, unloaded_ns
 from topscv_sim.planning.answers.variants import Variants
 from topscv_sim.planning.scenario.loading import Scenario

@@ -12,8 +12,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, FileError
-from topscv_sim.backends.checks import brief
+from topscv_sim.common.checks import brief
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, FileError
 from topscv_sim.planning.answers import identity
 from topscv_sim.profiling.writing import write_atomically
 

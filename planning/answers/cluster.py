@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import topscv_sim
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, ClusterError
-from topscv_sim.backends import checks, extras
+from topscv_sim.common import checks, extras
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, ClusterError
 from topscv_sim.planning.answers import identity
 from topscv_sim.planning.answers.packing import packed, unpacked
 from topscv_sim.planning.answers.workforce import JOBS_A_WORKER, Job, Workforce

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from topscv_sim._errors import ArgumentTypeError
-from topscv_sim.backends import checks
 from topscv_sim.backends.files.schema import FORMAT
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentTypeError
 from topscv_sim.planning.answers import comparison_wording as words
 from topscv_sim.planning.answers.results import Result
 from topscv_sim.planning.answers.saved_run import SavedRun, checked_run, read_run

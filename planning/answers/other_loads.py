@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from topscv_sim._errors import ScenarioError
+from topscv_sim.common.errors import ScenarioError
 from topscv_sim.planning.answers.demand import MEMORY, demand, overloaded
 from topscv_sim.planning.answers.judging import Trial
 from topscv_sim.planning.answers.runner import Runner

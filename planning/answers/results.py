@@ -12,8 +12,8 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.planning.answers import other_loads, wording
 from topscv_sim.planning.answers.focus import Focus
 from topscv_sim.planning.answers.summary import METRICS, Json, missed

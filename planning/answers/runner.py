@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
 from topscv_sim.planning.answers import identity
 from topscv_sim.planning.answers.cache import Cache, CacheChoice, folder_for
 from topscv_sim.planning.answers.demand import overloaded

@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
-from topscv_sim._errors import ArgumentError
+from topscv_sim.common.errors import ArgumentError
 from topscv_sim.profiling.figure import TimelineFigure
 from topscv_sim.profiling.lettering import Lettering
 from topscv_sim.profiling.styles import ALARM, FAINT_INK, INK, RULE, engine_colors

@@ -6,8 +6,8 @@ from statistics import fmean
 
 import numpy as np
 
-from topscv_sim._errors import ArgumentError
-from topscv_sim.backends.checks import blaming
+from topscv_sim.common.checks import blaming
+from topscv_sim.common.errors import ArgumentError
 from topscv_sim.planning.answers.demand import lasting_load
 from topscv_sim.planning.answers.judging import Trial
 from topscv_sim.planning.answers.runner import Runner

@@ -10,10 +10,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
-from topscv_sim.backends import checks
 from topscv_sim.backends.op import Problem
 from topscv_sim.backends.specs import ImageSpec
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.planning.calibration.calibrate import StrPath, base_of, calibration_of
 from topscv_sim.planning.calibration.families import fit_families
 from topscv_sim.planning.calibration.host_ops import Bench, Case

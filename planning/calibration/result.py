@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, DeviceProfileError
-from topscv_sim.backends.checks import brief, printable
 from topscv_sim.backends.files import document
 from topscv_sim.backends.hardware.loader import MAX_EXTENDS_DEPTH, shipped_names
+from topscv_sim.common.checks import brief, printable
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, DeviceProfileError
 from topscv_sim.planning.answers.results import Result
 from topscv_sim.planning.answers.summary import Json
 from topscv_sim.planning.calibration import wording

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from topscv_sim.backends.checks import printable
+from topscv_sim.common.checks import printable
 from topscv_sim.planning.answers.summary import Json
 from topscv_sim.planning.answers.wording import _counted, _table
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from topscv_sim.backends.checks import MAX_NAME_LENGTH
+from topscv_sim.common.checks import MAX_NAME_LENGTH
 from topscv_sim.planning.replay.overheads import Overheads
 from topscv_sim.planning.replay.trace import (
     COMPUTE,

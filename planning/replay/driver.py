@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from topscv_sim.backends.checks import MAX_NAME_LENGTH
+from topscv_sim.common.checks import MAX_NAME_LENGTH
 from topscv_sim.planning.replay.building import build_scheduler, make_command
 from topscv_sim.planning.replay.overheads import NEARLY_FULL, Overheads
 from topscv_sim.planning.replay.trace import Call, Hold, Pause, Step, StreamId, Trace

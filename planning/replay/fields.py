@@ -4,8 +4,8 @@ from decimal import Decimal
 from sys import intern
 from typing import Any
 
-from topscv_sim._errors import ArgumentError
-from topscv_sim.backends.checks import brief
+from topscv_sim.common.checks import brief
+from topscv_sim.common.errors import ArgumentError
 from topscv_sim.planning.replay.events import Event
 
 _MAX_US = 4 * 10**15  # The year 2096. The difference of two such times fits 64 bits, in ns.

@@ -5,8 +5,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from topscv_sim._errors import ArgumentError
-from topscv_sim.backends.checks import MAX_DURATION_NS, brief
+from topscv_sim.common.checks import MAX_DURATION_NS, brief
+from topscv_sim.common.errors import ArgumentError
 from topscv_sim.planning.replay.events import Event
 from topscv_sim.planning.replay.fields import arguments, extent, label, text
 from topscv_sim.planning.replay.own_threads import Span, Submitted, thread_calls

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from topscv_sim.backends.checks import MAX_NAME_LENGTH
+from topscv_sim.common.checks import MAX_NAME_LENGTH
 from topscv_sim.planning.replay.driver import Prediction
 from topscv_sim.planning.replay.overheads import Overheads
 from topscv_sim.planning.replay.trace import Call, Op, StreamId, Trace

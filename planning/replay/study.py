@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from topscv_sim._errors import ArgumentTypeError
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentTypeError
 from topscv_sim.planning.answers.results import Result
 from topscv_sim.planning.replay import scoring, wording
 from topscv_sim.planning.replay.driver import Driver, Prediction

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 
 from topscv_sim._context import machine_of
-from topscv_sim._errors import Error
 from topscv_sim.backends.hardware.hardware import Hardware
+from topscv_sim.common.errors import Error
 from topscv_sim.planning.scenario.arrival_table import read_arrival_times
 from topscv_sim.planning.scenario.graph import check_model
 from topscv_sim.planning.scenario.loading import Scenario

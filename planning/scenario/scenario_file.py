@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from topscv_sim.backends.checks import brief
 from topscv_sim.backends.files.columns import scale
 from topscv_sim.backends.files.schema import (
     AS_ONE_OR_LIST,
@@ -20,6 +19,7 @@ from topscv_sim.backends.files.schema import (
 from topscv_sim.backends.files.table import plain
 from topscv_sim.backends.hardware.cost import FormatName
 from topscv_sim.backends.hardware.figure import Text
+from topscv_sim.common.checks import brief
 from topscv_sim.planning.scenario.ops_file import BatchSize, OpEntry
 from topscv_sim.planning.scenario.quantities import Count, Duration, Priority, Rate, Size, Span
 

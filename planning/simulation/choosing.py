@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable
 
-from topscv_sim._errors import ArgumentError
-from topscv_sim.backends import checks
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentError
 from topscv_sim.planning.simulation.compiled.building import BUILD, UnavailableError
 from topscv_sim.planning.simulation.compiled.simulator import Compiled
 from topscv_sim.planning.simulation.replication import Simulator

@@ -5,7 +5,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import TypeVar
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.profiling.explaining.causes import Segment
 from topscv_sim.profiling.explaining.frames import FrameStories
 from topscv_sim.profiling.explaining.history import Command, History

@@ -9,7 +9,7 @@ from topscv_sim import cv
 from topscv_sim.backends.hardware.cost import Cost
 from topscv_sim.backends.hardware.loader import load_hardware, shipped_names
 
-pytestmark = pytest.mark.filterwarnings("ignore::topscv_sim._errors.CostWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::topscv_sim.common.errors.CostWarning")
 
 
 def own_packet(profile, call, size=(1280, 720), format="rgb_packed"):

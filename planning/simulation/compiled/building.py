@@ -18,7 +18,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from topscv_sim._errors import FileError
+from topscv_sim.common.errors import FileError
 from topscv_sim.profiling.writing import write_atomically
 
 _HERE = __name__.rpartition(".")[0]

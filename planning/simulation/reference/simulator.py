@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from topscv_sim._errors import OutOfMemoryError
+from topscv_sim.common.errors import OutOfMemoryError
 from topscv_sim.planning.scenario.tables import Key, Tables
 from topscv_sim.planning.simulation.frame_log import FrameLog
 from topscv_sim.planning.simulation.measuring import (

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from topscv_sim._errors import MissingExtraError
+from topscv_sim.common.errors import MissingExtraError
 
 
 def require(extra: str, *modules: str) -> None:

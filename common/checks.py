@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
-from topscv_sim._errors import ArgumentError, ArgumentTypeError, Error
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, Error
 
 MAX_SIDE = 32768
 MAX_DURATION_NS = 10**15
