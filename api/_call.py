@@ -11,8 +11,6 @@ from topscv_sim._data import Data, Image
 from topscv_sim._executor import Planned
 from topscv_sim._launch import Operand, plan, task_name
 from topscv_sim._stream import Stream, queue_of
-from topscv_sim.backends.files.image_header import read_header
-from topscv_sim.backends.files.reading import read_bytes
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.op import Op
 from topscv_sim.backends.specs import FileSpec, NoInput
@@ -26,6 +24,8 @@ from topscv_sim.common.errors import (
     Error,
     missing,
 )
+from topscv_sim.formats.image_header import read_header
+from topscv_sim.formats.reading import read_bytes
 from topscv_sim.scheduler import stream as scheduled
 
 D = TypeVar("D", bound=Data[Any])

@@ -12,16 +12,16 @@ from topscv_sim._context import Context
 from topscv_sim._data import Image, Tensor
 from topscv_sim._launch import Operand
 from topscv_sim._stream import Stream
-from topscv_sim.backends.files.reading import read_bytes
 from topscv_sim.backends.hardware.cost import Cost, batch_cost
 from topscv_sim.backends.hardware.figure import Standing
+from topscv_sim.backends.networks.function_model import FunctionModel
 from topscv_sim.backends.ops.copies import UPLOAD
-from topscv_sim.backends.ops.function_model import FunctionModel
 from topscv_sim.backends.ops.infer import INFER, Loaded, Model, precision_of
 from topscv_sim.backends.specs import TENSOR_DTYPES, TensorSpec, dtype_named
 from topscv_sim.common import checks, extras
 from topscv_sim.common.checks import blaming
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendError, missing
+from topscv_sim.formats.reading import read_bytes
 
 _MAX_BATCH = 2**31
 
@@ -128,7 +128,7 @@ def _read(model: object, context: Context) -> tuple[Model, str]:
 
 def _onnx(data: bytes, folder: Path | None, limit_bytes: int) -> Model:
     extras.require("onnx", "onnx", "onnxruntime")
-    from topscv_sim.backends.files.onnx_model import OnnxModel
+    from topscv_sim.backends.networks.onnx_model import OnnxModel
 
     return OnnxModel(data, folder, limit_bytes)
 

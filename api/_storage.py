@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topscv_sim._views import View
-from topscv_sim.backends.color_spaces import UNTAGGED, color_space_of, tagged
 from topscv_sim.backends.specs import ContoursSpec, ImageSpec, Spec, TensorSpec, numpy_dtype
 from topscv_sim.backends.strategy import Executable
 from topscv_sim.common.checks import blaming
 from topscv_sim.common.errors import StateError
+from topscv_sim.formats.color_spaces import UNTAGGED, color_space_of, tagged
 from topscv_sim.scheduler.commands import Fault
 
 

@@ -14,12 +14,12 @@ from topscv_sim._call import Call, Source, context_of
 from topscv_sim._data import Image
 from topscv_sim._launch import Operand, launch
 from topscv_sim._stream import Stream, check_running
-from topscv_sim.backends.color_spaces import color_space_named
-from topscv_sim.backends.files.video_file import Decoder, VideoFile, check_decodable, read_video
 from topscv_sim.backends.ops.decode_video import DECODE_VIDEO, session_bytes
 from topscv_sim.common import checks
 from topscv_sim.common.checks import blaming
 from topscv_sim.common.errors import ArgumentTypeError, DecodeError, StateError, missing
+from topscv_sim.formats.color_spaces import color_space_named
+from topscv_sim.formats.video_file import Decoder, VideoFile, check_decodable, read_video
 
 
 class Video:

@@ -8,8 +8,6 @@ from typing import Any, Literal
 from numpy.typing import DTypeLike
 
 from topscv_sim._call import NO_INPUT, Call, bound_arguments
-from topscv_sim.backends.files.document import Document
-from topscv_sim.backends.files.schema import validated
 from topscv_sim.backends.hardware.cost import Cost
 from topscv_sim.backends.hardware.hardware import EngineSpec, Hardware
 from topscv_sim.backends.hardware.loader import Extended, ProfileSource
@@ -22,6 +20,8 @@ from topscv_sim.backends.specs import ImageSpec, TensorSpec, dtype_named, format
 from topscv_sim.common import checks
 from topscv_sim.common.checks import blaming
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendError, missing
+from topscv_sim.formats.document import Document
+from topscv_sim.formats.schema import validated
 
 __all__ = ["Card", "image", "tensor"]
 

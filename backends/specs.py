@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from topscv_sim.backends.files.image_header import ImageHeader
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, missing
+from topscv_sim.formats.image_header import ImageHeader
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ def _picture(plot: Path | None, out: Path | None) -> Path | None:
 
 
 def _report(result: "Calibration", out: Path | None, picture: Path | None, as_json: bool) -> None:
-    from topscv_sim.profiling.writing import all_or_none, write_atomically
+    from topscv_sim.formats.writing import all_or_none, write_atomically
 
     with printed_after(result, as_json), all_or_none(result._inputs):
         if out is not None:

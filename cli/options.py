@@ -31,7 +31,7 @@ Out = Annotated[Path | None, typer.Option(help="A folder for the result, its tab
 
 def assignments(texts: list[str] | None, option: str, *, lists: bool = False) -> dict[str, Any]:
     """Each `PATH=VALUE` with its value read as YAML, or as a comma-separated list of such."""
-    from topscv_sim.backends.files.document import parse_document
+    from topscv_sim.formats.document import parse_document
 
     values = {}
     for text in texts or []:
@@ -72,7 +72,7 @@ def cache_choice(folder: Path | None, no_cache: bool) -> Path | bool:
 
 
 def percentage(text: str, option: str) -> float:
-    from topscv_sim.backends.files.units import fraction
+    from topscv_sim.formats.units import fraction
 
     try:
         return fraction(text)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentTypeError, FileError
+from topscv_sim.formats.writing import write_atomically
 from topscv_sim.planning.json_schema import profile_schema, scenario_schema
-from topscv_sim.profiling.writing import write_atomically
 
 
 def init(folder: str | os.PathLike[str] = "scenarios") -> list[Path]:

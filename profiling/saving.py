@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
+from topscv_sim.formats.spreadsheet import write_csv
+from topscv_sim.formats.writing import all_or_none, write_atomically
 from topscv_sim.profiling.chrome_trace import write_trace
-from topscv_sim.profiling.spreadsheet import write_csv
-from topscv_sim.profiling.writing import all_or_none, write_atomically
 
 if TYPE_CHECKING:
     from topscv_sim.profiling.profile import Profile

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from topscv_sim.backends.files.schema import AS_ONE_OR_LIST, Written, either, listed
 from topscv_sim.backends.hardware.cost import DtypeName
 from topscv_sim.backends.hardware.figure import Marked
+from topscv_sim.formats.schema import AS_ONE_OR_LIST, Written, either, listed
 
 
 def _plain(value: Any) -> Any:

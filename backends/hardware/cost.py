@@ -9,8 +9,11 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from topscv_sim.backends.files import units as quantities
-from topscv_sim.backends.files.schema import (
+from topscv_sim.backends.hardware.figure import Marked, Standing, UnitCount
+from topscv_sim.backends.specs import FORMATS, TENSOR_DTYPES
+from topscv_sim.common import checks
+from topscv_sim.formats import units as quantities
+from topscv_sim.formats.schema import (
     AS_BYTES,
     AS_PERCENTAGE,
     AS_TIME,
@@ -20,9 +23,6 @@ from topscv_sim.backends.files.schema import (
     either,
     with_unit,
 )
-from topscv_sim.backends.hardware.figure import Marked, Standing, UnitCount
-from topscv_sim.backends.specs import FORMATS, TENSOR_DTYPES
-from topscv_sim.common import checks
 
 
 class Workload(NamedTuple):

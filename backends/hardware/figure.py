@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from topscv_sim.backends.files.schema import JsonSchema, Section, Written, either
+from topscv_sim.formats.schema import JsonSchema, Section, Written, either
 
 T = TypeVar("T")
 

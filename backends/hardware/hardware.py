@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from topscv_sim.backends.files.units import show_bytes, show_time
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.cost import Cost
 from topscv_sim.backends.hardware.figure import Figure, Marked
+from topscv_sim.formats.units import show_bytes, show_time
 
 if TYPE_CHECKING:
     from topscv_sim.backends.op import Op

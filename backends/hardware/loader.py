@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from topscv_sim.backends.files.document import Document, KeyPath, read_document
-from topscv_sim.backends.files.schema import FORMAT, Section, validated
 from topscv_sim.backends.hardware.accepts import OPS_OF_KEY, Accepts
 from topscv_sim.backends.hardware.cost import Cost
 from topscv_sim.backends.hardware.hardware import EngineSpec, Hardware
@@ -16,6 +14,8 @@ from topscv_sim.backends.op import Op
 from topscv_sim.backends.registry import costed_names, ops_of
 from topscv_sim.common.checks import brief, suggestion
 from topscv_sim.common.errors import ArgumentTypeError, DeviceProfileError
+from topscv_sim.formats.document import Document, KeyPath, read_document
+from topscv_sim.formats.schema import FORMAT, Section, validated
 
 MAX_EXTENDS_DEPTH = 16
 

@@ -4,8 +4,13 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from topscv_sim.backends.files import units as quantities
-from topscv_sim.backends.files.schema import (
+from topscv_sim.backends.hardware.accepts import Accepts
+from topscv_sim.backends.hardware.cost import Cost, DtypeName
+from topscv_sim.backends.hardware.figure import Figure, Text, UnitCount
+from topscv_sim.backends.hardware.rates import Bandwidth, OperationRate
+from topscv_sim.backends.registry import OPS, costed_names
+from topscv_sim.formats import units as quantities
+from topscv_sim.formats.schema import (
     AS_BYTES,
     AS_ONE_OR_LIST,
     AS_SIZE,
@@ -16,11 +21,6 @@ from topscv_sim.backends.files.schema import (
     either,
     listed,
 )
-from topscv_sim.backends.hardware.accepts import Accepts
-from topscv_sim.backends.hardware.cost import Cost, DtypeName
-from topscv_sim.backends.hardware.figure import Figure, Text, UnitCount
-from topscv_sim.backends.hardware.rates import Bandwidth, OperationRate
-from topscv_sim.backends.registry import OPS, costed_names
 
 EngineKind = Literal["vcu", "vpp", "cva", "sip", "ap", "dma", "host"]
 ENGINE_KINDS: tuple[str, ...] = get_args(EngineKind)

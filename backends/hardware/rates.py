@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from topscv_sim.backends.files import units as quantities
-from topscv_sim.backends.files.schema import with_unit
 from topscv_sim.common.checks import brief
+from topscv_sim.formats import units as quantities
+from topscv_sim.formats.schema import with_unit
 
 _PREFIXES = {"M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
 _OPERATIONS = re.compile(r"\s*(\d{1,9}(?:\.\d{1,9})?)\s*([MGTP])(?:FL)?OP(?:S|/s|S/s)\s*", re.I)

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from topscv_sim.backends.color_spaces import COLOR_SPACES, UNTAGGED
+from topscv_sim.formats.color_spaces import COLOR_SPACES, UNTAGGED
 
 from ._arrays import Array, Pixels, copy_pixels, flat_rows, quiet, saturate, strips
 

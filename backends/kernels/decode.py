@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from topscv_sim.backends.files.image_header import ImageHeader
-from topscv_sim.backends.files.jpeg_header import Jpeg, read_jpeg
-from topscv_sim.backends.files.png_header import Png, read_png
 from topscv_sim.backends.kernels.color import rgb_to_gray
 from topscv_sim.common.errors import DecodeError
+from topscv_sim.formats.image_header import ImageHeader
+from topscv_sim.formats.jpeg_header import Jpeg, read_jpeg
+from topscv_sim.formats.png_header import Png, read_png
 
 # Channels and bit depth in the file: Pillow's mode and raw mode. Of 16 bits, the high 8 are kept.
 _PNG_MODES = {

@@ -9,12 +9,12 @@ from functools import cache, partial
 
 import numpy as np
 
-from topscv_sim.backends.color_spaces import UNTAGGED
 from topscv_sim.backends.kernels import opencv
 from topscv_sim.backends.op import Kernel, Op, Problem
 from topscv_sim.backends.ops import convert, decode_video, letterbox, resize, warp
 from topscv_sim.backends.ops.images import Array, image_input, interleaved, laid_out
 from topscv_sim.backends.specs import FORMATS, Format, ImageSpec
+from topscv_sim.formats.color_spaces import UNTAGGED
 
 _CONVERSION_NAMES = {"rgb": "RGB", "bgr": "BGR", "yuv444": "YUV", "gray": "GRAY"}
 # OpenCV keeps a warp's coordinates in 16 bits.

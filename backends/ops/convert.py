@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from topscv_sim.backends.color_spaces import COLOR_SPACES, color_space_named, color_space_of
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels import color
 from topscv_sim.backends.op import Op, Problem
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, Array, image_input, interleaved, laid_out
 from topscv_sim.backends.specs import Format, ImageSpec, Spec, format_named
 from topscv_sim.common.errors import ArgumentError
+from topscv_sim.formats.color_spaces import COLOR_SPACES, color_space_named, color_space_of
 
 _TO_RGB = {"gray": color.gray_to_rgb, "yuv444": color.yuv_to_rgb}
 _FROM_RGB = {"gray": color.rgb_to_gray, "yuv444": color.rgb_to_yuv}

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from topscv_sim.backends.files.image_header import ImageHeader
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.kernels.decode import decode
 from topscv_sim.backends.op import Candidate, Op, Problem, Rank, Remedy
@@ -12,6 +11,7 @@ from topscv_sim.backends.ops.copies import upload_first
 from topscv_sim.backends.ops.images import ON_HOST, Array, image_input
 from topscv_sim.backends.specs import FileSpec, ImageSpec, Spec
 from topscv_sim.common.errors import ArgumentTypeError
+from topscv_sim.formats.image_header import ImageHeader
 
 VARIANTS = (
     "jpeg_420",

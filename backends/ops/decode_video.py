@@ -5,8 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from topscv_sim.backends.files.image_header import ImageHeader
-from topscv_sim.backends.files.video_file import CODECS
 from topscv_sim.backends.kernels.resize import resize
 from topscv_sim.backends.op import Candidate, Kernel, Op, Problem, Rank
 from topscv_sim.backends.ops.convert import convert
@@ -16,6 +14,8 @@ from topscv_sim.backends.ops.images import ON_HOST, Array, image_input, interlea
 from topscv_sim.backends.specs import FORMATS, FileSpec, ImageSpec, Spec, VideoSpec, format_named
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
+from topscv_sim.formats.image_header import ImageHeader
+from topscv_sim.formats.video_file import CODECS
 
 INTERPOLATIONS = ("area", "linear", "nearest")
 

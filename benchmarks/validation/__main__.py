@@ -12,7 +12,7 @@ from pathlib import Path
 
 from page import MODULES, updated
 
-from topscv_sim.profiling.writing import write_atomically
+from topscv_sim.formats.writing import write_atomically
 
 ROOT = Path(__file__).resolve().parents[2]
 

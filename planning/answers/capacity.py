@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from topscv_sim.backends.files.schema import FORMAT
 from topscv_sim.common.errors import ScenarioError
+from topscv_sim.formats.schema import FORMAT
 from topscv_sim.planning.answers import search
 from topscv_sim.planning.answers.axis import Axis
 from topscv_sim.planning.answers.demand import MEMORY, demand, overloaded

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import topscv_sim
 from topscv_sim import backends, planning, profiling, scheduler
-from topscv_sim.backends.files.schema import Section
+from topscv_sim.formats.schema import Section
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.scenario.tables import Tables
 

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
+from topscv_sim.formats.writing import all_or_none, write_atomically
 from topscv_sim.planning.answers import other_loads, wording
 from topscv_sim.planning.answers.focus import Focus
 from topscv_sim.planning.answers.summary import METRICS, Json, missed
-from topscv_sim.profiling.writing import all_or_none, write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,7 +66,7 @@ class Result(Mapping[str, Any]):
 
         If one cannot be written, or would replace an input or a file that is not ours, none is.
         """
-        from topscv_sim.profiling.spreadsheet import write_csv
+        from topscv_sim.formats.spreadsheet import write_csv
 
         if not isinstance(folder, str | os.PathLike):
             raise ArgumentTypeError(f"save: takes the path of a folder, not {checks.brief(folder)}")

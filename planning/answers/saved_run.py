@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from topscv_sim.backends.files.reading import decoded, read_bytes
 from topscv_sim.backends.hardware.figure import Standing
 from topscv_sim.common.errors import ArgumentError
+from topscv_sim.formats.reading import decoded, read_bytes
 
 MAX_BYTES = 64 * 2**20
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from topscv_sim.backends.files.schema import FORMAT
+from topscv_sim.formats.schema import FORMAT
 from topscv_sim.planning.answers import statistics
 from topscv_sim.planning.answers.cautions import cautions
 from topscv_sim.planning.answers.judging import Check, Trial, window_ns

@@ -9,9 +9,9 @@ from itertools import product
 
 import numpy as np
 
-from topscv_sim.backends.files.schema import FORMAT
 from topscv_sim.common.checks import blaming, brief
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
+from topscv_sim.formats.schema import FORMAT
 from topscv_sim.planning.answers.identity import digest_of
 from topscv_sim.planning.answers.judging import Trial
 from topscv_sim.planning.answers.ranking import mark_best, scores_of

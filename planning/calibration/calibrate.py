@@ -6,11 +6,11 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from topscv_sim.backends.files.schema import FORMAT
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.hardware.loader import load_hardware, shipped_names
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
+from topscv_sim.formats.schema import FORMAT
 from topscv_sim.planning.answers.summary import Json
 from topscv_sim.planning.calibration.families import (
     ROWS_FOR_A_FIT,

@@ -6,9 +6,9 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from topscv_sim.backends.files.schema import FORMAT
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
+from topscv_sim.formats.schema import FORMAT
 from topscv_sim.planning.answers.cache import CacheChoice
 from topscv_sim.planning.answers.runner import Runner
 from topscv_sim.planning.answers.summary import Json

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from topscv_sim.backends.files import units
-from topscv_sim.backends.files.document import KeyPath
 from topscv_sim.common import checks
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
+from topscv_sim.formats import units
+from topscv_sim.formats.document import KeyPath
 from topscv_sim.planning.scenario.loading import Scenario
 
 FreeSource = str | Sequence[str] | Mapping[str, Sequence[object] | None]

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from topscv_sim.backends.files.columns import Kind, Selection, amounts, read_header
-from topscv_sim.backends.files.document import parse_document
-from topscv_sim.backends.files.table import Table, column_key, listed
 from topscv_sim.common.checks import MAX_DURATION_NS, brief
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
+from topscv_sim.formats.columns import Kind, Selection, amounts, read_header
+from topscv_sim.formats.document import parse_document
+from topscv_sim.formats.table import Table, column_key, listed
 
 if TYPE_CHECKING:
     import pandas as pd

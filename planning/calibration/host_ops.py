@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from topscv_sim._samples import sample_files
-from topscv_sim.backends.files.image_header import read_header
 from topscv_sim.backends.op import Kernel, Problem
 from topscv_sim.backends.ops.images import Array, on_pixels
 from topscv_sim.backends.ops.with_opencv import opencv_kernel
 from topscv_sim.backends.registry import OPS
 from topscv_sim.backends.specs import FORMATS, FileSpec, ImageSpec, Spec, VideoSpec
+from topscv_sim.formats.image_header import read_header
+from topscv_sim.formats.sample_images import sample_files
 
 Size = tuple[int, int]
 

@@ -6,7 +6,7 @@ from statistics import median
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 
-from topscv_sim.backends.files.units import show_time
+from topscv_sim.formats.units import show_time
 from topscv_sim.planning.answers.summary import Json
 from topscv_sim.planning.calibration.wording import full_name
 from topscv_sim.profiling.figure import TimelineFigure

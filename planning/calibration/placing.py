@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from topscv_sim.backends.files.table import column_key, listed
 from topscv_sim.backends.hardware.cost import best_cost
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.hardware.profile_file import ENGINE_KINDS
 from topscv_sim.backends.registry import OPS, costed_names
 from topscv_sim.backends.specs import FORMATS
 from topscv_sim.common.checks import brief
+from topscv_sim.formats.table import column_key, listed
 from topscv_sim.planning.answers.summary import Json
 from topscv_sim.planning.answers.wording import _counted
 from topscv_sim.planning.calibration.families import Family, Fitted

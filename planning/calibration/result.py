@@ -10,14 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from topscv_sim.backends.files import document
 from topscv_sim.backends.hardware.loader import MAX_EXTENDS_DEPTH, shipped_names
 from topscv_sim.common.checks import brief, printable
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, DeviceProfileError
+from topscv_sim.formats import document
+from topscv_sim.formats.writing import write_atomically
 from topscv_sim.planning.answers.results import Result
 from topscv_sim.planning.answers.summary import Json
 from topscv_sim.planning.calibration import wording
-from topscv_sim.profiling.writing import write_atomically
 
 if TYPE_CHECKING:
     from topscv_sim.profiling.figure import TimelineFigure

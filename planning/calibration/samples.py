@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from topscv_sim.backends.files.columns import Kind, Selection, amounts, read_header
-from topscv_sim.backends.files.table import Table, column_key, listed, plain
 from topscv_sim.backends.registry import costed_names
 from topscv_sim.backends.specs import FORMATS, ImageSpec
 from topscv_sim.common.checks import MAX_DURATION_NS, MAX_NAME_LENGTH, brief, suggestion
 from topscv_sim.common.errors import ArgumentError
+from topscv_sim.formats.columns import Kind, Selection, amounts, read_header
+from topscv_sim.formats.table import Table, column_key, listed, plain
 
 MAX_ROWS = 100_000
 MAX_COUNT = 2**40

@@ -11,9 +11,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
-from topscv_sim.backends.files.units import show_bytes
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentError, Error, FileError, MissingFileError
+from topscv_sim.formats.units import show_bytes
 
 MAX_BYTES = 2 << 30
 """Of a trace, once decompressed."""

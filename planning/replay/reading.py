@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from topscv_sim.backends.files.units import show_time
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, Error
+from topscv_sim.formats.units import show_time
 from topscv_sim.planning.replay.ascend import AscendReader
 from topscv_sim.planning.replay.events import UNCLOSED, open_text, read_events
 from topscv_sim.planning.replay.kineto import KinetoReader, is_pytorch, other_runtime

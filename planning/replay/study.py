@@ -12,6 +12,7 @@ import pandas as pd
 
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentTypeError
+from topscv_sim.formats.writing import write_atomically
 from topscv_sim.planning.answers.results import Result
 from topscv_sim.planning.replay import scoring, wording
 from topscv_sim.planning.replay.driver import Driver, Prediction
@@ -21,7 +22,6 @@ from topscv_sim.planning.replay.reading import read_trace
 from topscv_sim.planning.replay.trace import Trace
 from topscv_sim.planning.replay.what_if import Costs, WhatIf
 from topscv_sim.profiling.profile import Profile
-from topscv_sim.profiling.writing import write_atomically
 
 if TYPE_CHECKING:
     from topscv_sim.profiling.figure import TimelineFigure

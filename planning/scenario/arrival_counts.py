@@ -7,10 +7,10 @@ from decimal import Decimal
 from itertools import accumulate, pairwise
 from statistics import median_low
 
-from topscv_sim.backends.files.columns import ITEMS, amounts, read_header, words
-from topscv_sim.backends.files.table import Table, column_key, listed
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import Error
+from topscv_sim.formats.columns import ITEMS, amounts, read_header, words
+from topscv_sim.formats.table import Table, column_key, listed
 
 MAX_ARRIVALS = 2_000_000
 

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from topscv_sim.backends.files.columns import amounts, read_header, scale, words
-from topscv_sim.backends.files.table import Cell, Table, column_key, listed, read_table
-from topscv_sim.backends.files.timestamps import date_in, is_date, is_timestamp, timestamps_ns
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ScenarioError
+from topscv_sim.formats.columns import amounts, read_header, scale, words
+from topscv_sim.formats.table import Cell, Table, column_key, listed, read_table
+from topscv_sim.formats.timestamps import date_in, is_date, is_timestamp, timestamps_ns
 from topscv_sim.planning.scenario.arrival_counts import find_count_column, names_a_count, spread
 
 _TIME_WORDS = re.compile(

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from graphlib import CycleError, TopologicalSorter
 
-from topscv_sim.backends.files.document import KeyPath
 from topscv_sim.common.checks import brief, suggestion
+from topscv_sim.formats.document import KeyPath
 from topscv_sim.planning.scenario.inputs import KINDS
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model, Visit, reached_from

@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from topscv_sim.backends.files.document import KeyPath
-from topscv_sim.backends.files.image_files import image_files
-from topscv_sim.backends.files.image_header import ImageHeader, read_header
-from topscv_sim.backends.files.reading import read_bytes
-from topscv_sim.backends.files.video_file import CODECS, read_video_spec
 from topscv_sim.backends.ops.decode import VARIANTS, variant_of
 from topscv_sim.backends.specs import FileSpec, ImageSpec, Spec, VideoSpec, format_named
 from topscv_sim.common import checks
 from topscv_sim.common.errors import Error
+from topscv_sim.formats.document import KeyPath
+from topscv_sim.formats.image_files import image_files
+from topscv_sim.formats.image_header import ImageHeader, read_header
+from topscv_sim.formats.reading import read_bytes
+from topscv_sim.formats.video_file import CODECS, read_video_spec
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.scenario_file import DEFAULT_ROUTE, Input
 

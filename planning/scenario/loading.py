@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from topscv_sim.backends.files.document import Document, read_document
-from topscv_sim.backends.files.schema import FORMAT, validated
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.hardware.loader import load_part
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentTypeError, ScenarioError
+from topscv_sim.formats.document import Document, read_document
+from topscv_sim.formats.schema import FORMAT, validated
 from topscv_sim.planning.scenario.scenario_file import MAX_SOURCES, ScenarioFile
 from topscv_sim.planning.scenario.settings import with_settings
 

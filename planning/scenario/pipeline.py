@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from topscv_sim.backends.files.document import KeyPath
 from topscv_sim.backends.specs import VideoSpec
 from topscv_sim.common.errors import Error
+from topscv_sim.formats.document import KeyPath
 from topscv_sim.planning.scenario.graph import stage_order
 from topscv_sim.planning.scenario.inputs import frame_kinds
 from topscv_sim.planning.scenario.loading import Scenario

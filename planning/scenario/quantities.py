@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from topscv_sim.backends.files import units
-from topscv_sim.backends.files.schema import (
+from topscv_sim.formats import units
+from topscv_sim.formats.schema import (
     AS_BYTES,
     AS_PERCENTAGE,
     AS_SIZE,

@@ -5,8 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from topscv_sim.backends.files.columns import scale
-from topscv_sim.backends.files.schema import (
+from topscv_sim.backends.hardware.cost import FormatName
+from topscv_sim.backends.hardware.figure import Text
+from topscv_sim.common.checks import brief
+from topscv_sim.formats.columns import scale
+from topscv_sim.formats.schema import (
     AS_ONE_OR_LIST,
     FileSection,
     JsonSchema,
@@ -16,10 +19,7 @@ from topscv_sim.backends.files.schema import (
     keyword,
     listed,
 )
-from topscv_sim.backends.files.table import plain
-from topscv_sim.backends.hardware.cost import FormatName
-from topscv_sim.backends.hardware.figure import Text
-from topscv_sim.common.checks import brief
+from topscv_sim.formats.table import plain
 from topscv_sim.planning.scenario.ops_file import BatchSize, OpEntry
 from topscv_sim.planning.scenario.quantities import Count, Duration, Priority, Rate, Size, Span
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from topscv_sim.backends.files.schema import keyword
 from topscv_sim.backends.hardware.cost import Cost, Workload, batch_cost, best_cost
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.op import Op, Problem
@@ -27,6 +26,7 @@ from topscv_sim.backends.specs import (
 from topscv_sim.backends.strategy import Executable, select
 from topscv_sim.common.checks import suggestion
 from topscv_sim.common.errors import ArgumentError, BackendError
+from topscv_sim.formats.schema import keyword
 from topscv_sim.planning.scenario.model import Call, CostUse, Timed
 from topscv_sim.planning.scenario.ops_file import OP_NAMES, InferOp, RegisteredOp, TimedOp, WorkOp
 from topscv_sim.planning.scenario.scenario_file import Stage

@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 import topscv_sim as ts
-from topscv_sim.backends.files import workbook
-from topscv_sim.backends.files.table import column_key, read_table
+from topscv_sim.formats import workbook
+from topscv_sim.formats.table import column_key, read_table
 
 ROWS = [["op", "fps", "latency_ms"], ["crop", 491.5, 2.031], ["crop", 80, 12.125]]
 CLEAN = (["crop", "crop"], [Decimal("2.031"), Decimal("12.125")])

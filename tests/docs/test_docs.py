@@ -14,7 +14,7 @@ from support.networks import tiny_classifier
 from support.shared import ROOT
 from support.videos import encoded_video
 from topscv_sim import cv
-from topscv_sim.backends.files.schema import Section
+from topscv_sim.formats.schema import Section
 from topscv_sim.planning.answers.results import Result
 from topscv_sim.planning.scenario import ops_file, scenario_file
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import topscv_sim as ts
-from topscv_sim.backends.files.document import parse_document
+from topscv_sim.formats.document import parse_document
 from topscv_sim.planning.answers.identity import digest_of
 from topscv_sim.planning.scenario.arrival_table import read_arrival_times
 from topscv_sim.planning.scenario.compiler import compile_scenario

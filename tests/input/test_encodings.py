@@ -3,7 +3,7 @@
 import pytest
 
 import topscv_sim as ts
-from topscv_sim.backends.files.reading import decoded
+from topscv_sim.formats.reading import decoded
 
 SHAPES = [
     "camera,time_ms\n{0},0\n{0},40\n",

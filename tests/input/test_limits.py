@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.shared import ROOT
-from topscv_sim.backends.files.units import show_bytes
+from topscv_sim.formats.units import show_bytes
 
 PROGRAM = Path(__file__).with_name("past_limits.py")
 CASES = runpy.run_path(PROGRAM)["CASES"] if sys.platform == "linux" else {}

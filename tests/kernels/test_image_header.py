@@ -9,8 +9,8 @@ import pytest
 from PIL import Image, ImageFile
 
 from support.shared import image_path
-from topscv_sim.backends.files.image_header import ImageHeader, read_header
 from topscv_sim.common.errors import DecodeError
+from topscv_sim.formats.image_header import ImageHeader, read_header
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 import topscv_sim as ts
-from topscv_sim.backends.files import table
 from topscv_sim.common.errors import ScenarioError
+from topscv_sim.formats import table
 from topscv_sim.planning.scenario.arrival_table import read_arrival_times
 
 TIMES = [0, 1_500_000, 1_250_000_000]

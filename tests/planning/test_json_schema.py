@@ -7,7 +7,7 @@ from jsonschema import Draft7Validator
 
 import topscv_sim as ts
 from support.shared import ROOT
-from topscv_sim.backends.files.document import parse_document
+from topscv_sim.formats.document import parse_document
 from topscv_sim.planning.json_schema import profile_schema, scenario_schema
 from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario

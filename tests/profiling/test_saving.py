@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import topscv_sim as ts
-from topscv_sim.profiling.writing import write_atomically
+from topscv_sim.formats.writing import write_atomically
 
 MAGIC = {"png": b"\x89PNG", "SVG": b"<?xml", "Pdf": b"%PDF", "JSON": b"{", "csv": codecs.BOM_UTF8}
 

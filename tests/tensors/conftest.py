@@ -4,7 +4,7 @@ import pytest
 
 import topscv_sim as ts
 from support.shared import ROOT, require
-from topscv_sim.backends.files.document import read_document
+from topscv_sim.formats.document import read_document
 
 
 @pytest.fixture(scope="session")

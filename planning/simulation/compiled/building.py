@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from topscv_sim.common.errors import FileError
-from topscv_sim.profiling.writing import write_atomically
+from topscv_sim.formats.writing import write_atomically
 
 _HERE = __name__.rpartition(".")[0]
 _JOBS = "clock containers diary engine flow host lines loop memory queues scripts sources stream"

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from topscv_sim.backends.files.workbook import Row
 from topscv_sim.common.checks import brief
+from topscv_sim.formats.workbook import Row
 
 MAX_CELLS = 20_000_000
 

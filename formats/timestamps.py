@@ -6,9 +6,9 @@ from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from itertools import pairwise
 
-from topscv_sim.backends.files.table import Cell, Table
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import Error
+from topscv_sim.formats.table import Cell, Table
 
 _DATE = (
     r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d{8}(?=[T ]\d)"

@@ -5,9 +5,9 @@ import struct
 from contextlib import suppress
 from dataclasses import dataclass
 
-from topscv_sim.backends.files import jpeg_header, png_header
 from topscv_sim.common.checks import MAX_SIDE
 from topscv_sim.common.errors import DecodeError
+from topscv_sim.formats import jpeg_header, png_header
 
 _OTHER_FORMATS = {
     "a GIF image": rb"GIF8[79]a",

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from topscv_sim.backends.files.units import show_bytes
 from topscv_sim.common.errors import Error, FileError, MissingFileError
+from topscv_sim.formats.units import show_bytes
 
 # With ascii among them, tidy UTF-8 is taken before the others are tried. GB2312 is the everyday
 # part of GBK. The rest would take Windows-1252's `µs` for one rare hanzi, and lose the unit.

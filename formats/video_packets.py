@@ -7,8 +7,8 @@ from itertools import pairwise
 from statistics import median_low
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-from topscv_sim.backends.files.video_containers import BARE_STREAMS, ends_early, joined_at
 from topscv_sim.common.errors import DecodeError
+from topscv_sim.formats.video_containers import BARE_STREAMS, ends_early, joined_at
 
 if TYPE_CHECKING:
     from av import Packet, VideoStream

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from topscv_sim.common.errors import FileError
-from topscv_sim.profiling import ownership
+from topscv_sim.formats import ownership
 
 Writer = Callable[[BinaryIO], object]
 

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from onnx import helper, inliner, shape_inference
 from onnx.external_data_helper import uses_external_data
 
-from topscv_sim.backends.files.onnx_weights import bytes_of, main_dtype, numpy_dtype, weights_of
-from topscv_sim.backends.files.onnx_work import Shapes, work_of
-from topscv_sim.backends.files.units import show_bytes
+from topscv_sim.backends.networks.onnx_work import Shapes, work_of
 from topscv_sim.backends.ops.infer import Work
 from topscv_sim.backends.specs import TensorSpec
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, DecodeError, Error, FileError
+from topscv_sim.formats.onnx_file import bytes_of, main_dtype, numpy_dtype, weights_of
+from topscv_sim.formats.units import show_bytes
 
 # Shape inference needs the values of small constants, such as a Reshape's, but not the weights.
 _SMALL_CONSTANT = 1024

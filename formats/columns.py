@@ -13,11 +13,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from topscv_sim.backends.files import units
-from topscv_sim.backends.files.records import rows_of
-from topscv_sim.backends.files.table import Cell, Table, column_key, plain, read_table
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentError
+from topscv_sim.formats import units
+from topscv_sim.formats.records import rows_of
+from topscv_sim.formats.table import Cell, Table, column_key, plain, read_table
 
 Kind = Literal["time", "rate", "memory", "count"]
 """Read in ns, items a second, bytes, and ones."""

@@ -10,11 +10,11 @@ from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
-from topscv_sim.backends.files.reading import decoded, read_bytes
-from topscv_sim.backends.files.records import RecordError, is_json, json_records, rows_of
-from topscv_sim.backends.files.workbook import Row, is_workbook, read_sheets
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import Error
+from topscv_sim.formats.reading import decoded, read_bytes
+from topscv_sim.formats.records import RecordError, is_json, json_records, rows_of
+from topscv_sim.formats.workbook import Row, is_workbook, read_sheets
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_ROWS = 1_000_000

@@ -12,8 +12,8 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, get_args, 
 from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, ValidationError, model_validator
 from pydantic_core import CoreSchema, PydanticCustomError
 
-from topscv_sim.backends.files.document import Document, KeyPath
 from topscv_sim.common.checks import brief, suggestion
+from topscv_sim.formats.document import Document, KeyPath
 
 FORMAT = 1
 

@@ -11,10 +11,10 @@ from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from topscv_sim.backends.files.reading import decoded, read_bytes
-from topscv_sim.backends.files.yaml_hints import likely_cause
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import Error
+from topscv_sim.formats.reading import decoded, read_bytes
+from topscv_sim.formats.yaml_hints import likely_cause
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32

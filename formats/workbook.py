@@ -7,8 +7,8 @@ import zipfile
 from datetime import date, time
 from typing import Any
 
-from topscv_sim.backends.files.units import show_bytes
 from topscv_sim.common.errors import Error
+from topscv_sim.formats.units import show_bytes
 
 MAX_UNPACKED_BYTES = 32 * 1024 * 1024
 MAX_CELLS = 1_000_000

@@ -1,1 +1,0 @@
-"""Reading what people write: YAML with line numbers, and quantities with units."""

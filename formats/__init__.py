@@ -1,0 +1,1 @@
+"""Bytes to plain values and back: YAML, tables, units, and image, video and ONNX files."""
