@@ -7,8 +7,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.transforms import Bbox, TransformedBbox
 
-from topscv_sim.profiling.lettering import Lettering
-from topscv_sim.profiling.styles import INK, STYLES, Style
+from topscv_sim.report.lettering import Lettering
+from topscv_sim.report.styles import INK, STYLES, Style
 
 _HAIRLINE_POINTS = 0.7
 _NARROW_INCHES = 0.03

@@ -4,7 +4,7 @@ import pandas as pd
 
 from topscv_sim.profiling.layout import Window
 from topscv_sim.profiling.run import Run
-from topscv_sim.profiling.words import percent, time_unit
+from topscv_sim.report.words import percent, time_unit
 
 
 def summary(run: Run, window: Window) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from topscv_sim.profiling.run import Run, by_unit, waits, without_free_debug
-from topscv_sim.profiling.styles import STYLES
+from topscv_sim.report.styles import STYLES
 
 _HEADING = 0.25
 _GAP = 0.05

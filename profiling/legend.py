@@ -4,8 +4,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from topscv_sim.profiling.lettering import Lettering
-from topscv_sim.profiling.styles import FAINT_INK, STYLES, Style
+from topscv_sim.report.lettering import Lettering
+from topscv_sim.report.styles import FAINT_INK, STYLES, Style
 
 LINE_INCHES = 0.2
 

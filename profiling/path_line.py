@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 
 from topscv_sim.common.errors import ArgumentTypeError
 from topscv_sim.profiling.layout import Layout, Window
-from topscv_sim.profiling.styles import STYLES
+from topscv_sim.report.styles import STYLES
 
 _COLUMNS = ("start_ns", "end_ns", "stream", "thread")
 

@@ -11,12 +11,12 @@ from matplotlib.transforms import offset_copy
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.profiling import captions, legend, path_line
 from topscv_sim.profiling.bars import draw_bars, draw_names
-from topscv_sim.profiling.figure import TimelineFigure
 from topscv_sim.profiling.layout import Layout, Window, lay_out
-from topscv_sim.profiling.lettering import Lettering
 from topscv_sim.profiling.run import Run
-from topscv_sim.profiling.styles import FAINT_INK, INK, RULE, engine_colors
-from topscv_sim.profiling.words import time_unit
+from topscv_sim.report.figure import TimelineFigure
+from topscv_sim.report.lettering import Lettering
+from topscv_sim.report.styles import FAINT_INK, INK, RULE, engine_colors
+from topscv_sim.report.words import time_unit
 
 _WIDTH = 10.0
 _MARGIN = 0.15

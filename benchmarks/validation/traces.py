@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from topscv_sim.planning.replay import wording
 from topscv_sim.planning.replay.study import ReplayResult, replay
 from topscv_sim.planning.replay.wording import percent
-from topscv_sim.profiling.words import time_text
+from topscv_sim.report.words import time_text
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 

@@ -7,8 +7,8 @@ from topscv_sim.planning.answers.page_sections import mebibytes, table
 from topscv_sim.planning.answers.summary import Json
 from topscv_sim.planning.answers.wording import Grid, _joined, _table
 from topscv_sim.profiling.comparison import PATH, SPAN
-from topscv_sim.profiling.report.page import Section, Summary, notebook_html, write_page
-from topscv_sim.profiling.words import time_text
+from topscv_sim.report.page import Section, Summary, notebook_html, write_page
+from topscv_sim.report.words import time_text
 
 STAGES = "mean frame, by stage"
 

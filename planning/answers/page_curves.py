@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from topscv_sim.planning.answers import wording
 from topscv_sim.planning.answers.page_sections import table
 from topscv_sim.planning.answers.summary import Json, missed
-from topscv_sim.profiling.report.page import Block, Point, Text
+from topscv_sim.report.page import Block, Point, Text
 
 _MOST_CURVES = 9
 _MOST_GOALS = 4
@@ -16,7 +16,7 @@ def against_load(
     points: Sequence[Json], runs: Sequence[Json], axis: str, marked: tuple[float, str] | None
 ) -> list[Block]:
     """`points` are like a capacity search's. `runs` give the goals."""
-    from topscv_sim.profiling.report.charts import latency_curves  # Bokeh is slow to import
+    from topscv_sim.report.charts import latency_curves  # Bokeh is slow to import
 
     if not points:
         return []
@@ -39,7 +39,7 @@ def against_load(
 
 def of_sweep(sweep: Json) -> list[Block]:
     """Along the setting that is a load, or else the first, with a curve for each of the rest."""
-    from topscv_sim.profiling.report.charts import latency_curves
+    from topscv_sim.report.charts import latency_curves
 
     rows = sweep["rows"]
     along = next((path for path in sweep["varied"] if is_load(path)), sweep["varied"][0])

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from topscv_sim.planning.answers import wording
 from topscv_sim.planning.answers.summary import Json
 from topscv_sim.profiling.layout import Window
-from topscv_sim.profiling.report import sections
-from topscv_sim.profiling.report.page import Block, Mark, Part, Section, Stack, Stacks, Table, Text
-from topscv_sim.profiling.report.profile_page import spotlight_on
-from topscv_sim.profiling.styles import engine_colors
-from topscv_sim.profiling.words import counted, percent
+from topscv_sim.profiling.reporting import sections
+from topscv_sim.profiling.reporting.profile_page import spotlight_on
+from topscv_sim.report.page import Block, Mark, Part, Section, Stack, Stacks, Table, Text
+from topscv_sim.report.styles import engine_colors
+from topscv_sim.report.words import counted, percent
 
 if TYPE_CHECKING:
     from topscv_sim.planning.answers.results import RunResult

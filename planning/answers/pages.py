@@ -15,7 +15,7 @@ from topscv_sim.planning.answers.page_sections import (
 )
 from topscv_sim.planning.answers.summary import Json, missed
 from topscv_sim.planning.answers.wording import _figure
-from topscv_sim.profiling.report.page import (
+from topscv_sim.report.page import (
     Block,
     Bullets,
     Section,
@@ -25,7 +25,7 @@ from topscv_sim.profiling.report.page import (
     notebook_html,
     write_page,
 )
-from topscv_sim.profiling.words import counted, percent
+from topscv_sim.report.words import counted, percent
 
 if TYPE_CHECKING:
     from topscv_sim.planning.answers.results import CapacityResult, RunResult, SweepResult

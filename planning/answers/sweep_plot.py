@@ -17,9 +17,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
 from topscv_sim.common.errors import ArgumentError
-from topscv_sim.profiling.figure import TimelineFigure
-from topscv_sim.profiling.lettering import Lettering
-from topscv_sim.profiling.styles import ALARM, FAINT_INK, INK, RULE, engine_colors
+from topscv_sim.report.figure import TimelineFigure
+from topscv_sim.report.lettering import Lettering
+from topscv_sim.report.styles import ALARM, FAINT_INK, INK, RULE, engine_colors
 
 _WIDTH = 11.0
 _HALF = _WIDTH / 2

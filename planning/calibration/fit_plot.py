@@ -4,9 +4,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from topscv_sim.planning.answers.summary import Json
-from topscv_sim.profiling.figure import TimelineFigure
-from topscv_sim.profiling.lettering import Lettering
-from topscv_sim.profiling.styles import ALARM, FAINT_INK, INK, RULE
+from topscv_sim.report.figure import TimelineFigure
+from topscv_sim.report.lettering import Lettering
+from topscv_sim.report.styles import ALARM, FAINT_INK, INK, RULE
 
 _PANEL_INCHES = 4.2
 _MOST_SIDE_BY_SIDE = 3

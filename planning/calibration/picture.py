@@ -9,9 +9,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 from topscv_sim.formats.units import show_time
 from topscv_sim.planning.answers.summary import Json
 from topscv_sim.planning.calibration.wording import full_name
-from topscv_sim.profiling.figure import TimelineFigure
-from topscv_sim.profiling.lettering import Lettering
-from topscv_sim.profiling.styles import FAINT_INK, INK, RULE, engine_colors
+from topscv_sim.report.figure import TimelineFigure
+from topscv_sim.report.lettering import Lettering
+from topscv_sim.report.styles import FAINT_INK, INK, RULE, engine_colors
 
 _MOST_COSTS = 24
 _MOST_POINTS = 400

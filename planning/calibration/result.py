@@ -20,7 +20,7 @@ from topscv_sim.planning.answers.summary import Json
 from topscv_sim.planning.calibration import wording
 
 if TYPE_CHECKING:
-    from topscv_sim.profiling.figure import TimelineFigure
+    from topscv_sim.report.figure import TimelineFigure
 
 _LONGEST_LINE = 4096
 

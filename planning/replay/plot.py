@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from topscv_sim.planning.replay import wording
 from topscv_sim.planning.replay.scoring import GIVEN, HELD_OUT
-from topscv_sim.profiling.figure import TimelineFigure
-from topscv_sim.profiling.lettering import Lettering
-from topscv_sim.profiling.styles import FAINT_INK, RULE
-from topscv_sim.profiling.words import counted
+from topscv_sim.report.figure import TimelineFigure
+from topscv_sim.report.lettering import Lettering
+from topscv_sim.report.styles import FAINT_INK, RULE
+from topscv_sim.report.words import counted
 
 _COLORS = {"recorded": "#8C96A3", "predicted": "#0072B2", "what_if": "#E69F00"}
 _WIDTH = 10

@@ -24,7 +24,7 @@ from topscv_sim.planning.replay.what_if import Costs, WhatIf
 from topscv_sim.profiling.profile import Profile
 
 if TYPE_CHECKING:
-    from topscv_sim.profiling.figure import TimelineFigure
+    from topscv_sim.report.figure import TimelineFigure
 
 SAVED_CALLS = 15_000
 """The timeline and report that `save` writes go no further than this many calls."""

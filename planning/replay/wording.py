@@ -3,7 +3,7 @@
 from typing import Any
 
 from topscv_sim.planning.replay.trace import Trace
-from topscv_sim.profiling.words import counted, time_text
+from topscv_sim.report.words import counted, time_text
 
 Json = dict[str, Any]
 

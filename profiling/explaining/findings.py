@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from topscv_sim.profiling.explaining.launches import host_bound_loops
-from topscv_sim.profiling.words import counted, percent, plain, time_text
+from topscv_sim.report.words import counted, percent, plain, time_text
 
 if TYPE_CHECKING:
     from topscv_sim.profiling.explaining.explanation import Explanation

@@ -9,7 +9,7 @@ import pytest
 import topscv_sim as ts
 from support.devices import toy
 from support.one_stage import scenario, work
-from topscv_sim.profiling.report import sections, slices
+from topscv_sim.profiling.reporting import sections, slices
 
 MS = 1_000_000
 NAME = "<b>$x$ & 卡</b>"

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from topscv_sim.profiling.words import plain
+from topscv_sim.report.words import plain
 
 
 class Mark(str):
@@ -161,4 +161,4 @@ def _printable(value: object) -> object:
 
 
 def _read(name: str) -> str:
-    return files("topscv_sim.profiling.report").joinpath(name).read_text(encoding="utf-8")
+    return files("topscv_sim.report").joinpath(name).read_text(encoding="utf-8")

@@ -11,8 +11,9 @@ import pandas as pd
 from topscv_sim.profiling.explaining.causes import CAUSES, COLUMNS
 from topscv_sim.profiling.explaining.engines import IDLE_REASONS
 from topscv_sim.profiling.layout import Window
-from topscv_sim.profiling.report import slices
-from topscv_sim.profiling.report.page import (
+from topscv_sim.profiling.reporting import slices
+from topscv_sim.profiling.reporting.slices import Spotlight
+from topscv_sim.report.page import (
     Block,
     Bullets,
     Mark,
@@ -23,9 +24,8 @@ from topscv_sim.profiling.report.page import (
     Table,
     Text,
 )
-from topscv_sim.profiling.report.slices import Spotlight
-from topscv_sim.profiling.styles import ALARM
-from topscv_sim.profiling.words import counted, percent, time_text, time_unit
+from topscv_sim.report.styles import ALARM
+from topscv_sim.report.words import counted, percent, time_text, time_unit
 
 if TYPE_CHECKING:
     from topscv_sim.profiling.profile import Profile
@@ -60,7 +60,7 @@ def whole(profile: Profile) -> Window:
 
 
 def timeline(profile: Profile, spotlight: Spotlight, note: str = "") -> Section:
-    from topscv_sim.profiling.report import charts  # Bokeh is slow to import
+    from topscv_sim.report import charts  # Bokeh is slow to import
 
     if not len(profile.packets) and not len(profile.host):
         return Section("Timeline", [Text("Nothing had ended, so there is nothing to draw.")])
@@ -186,7 +186,7 @@ def engine_stacks(profile: Profile, busy: Mapping[str, float] | None = None) -> 
 
 
 def queues(profile: Profile) -> list[Block]:
-    from topscv_sim.profiling.report import charts
+    from topscv_sim.report import charts
 
     depths = {
         f"{name} ({kind})": rows.set_index("time_ns")["depth"]
@@ -202,7 +202,7 @@ def queues(profile: Profile) -> list[Block]:
 
 
 def memory(profile: Profile) -> list[Block]:
-    from topscv_sim.profiling.report import charts
+    from topscv_sim.report import charts
 
     live = profile.memory.set_index("time_ns")["live_bytes"] / 2**20
     if not live.any():

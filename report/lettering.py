@@ -7,7 +7,7 @@ from matplotlib import font_manager
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from topscv_sim.profiling.styles import INK
+from topscv_sim.report.styles import INK
 
 _MAIN_FAMILY = "DejaVu Sans"  # It comes with matplotlib.
 _CHINESE_FAMILIES = (

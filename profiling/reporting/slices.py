@@ -9,9 +9,9 @@ from topscv_sim.profiling.explaining.causes import CAUSES
 from topscv_sim.profiling.explaining.history import History, Packet
 from topscv_sim.profiling.layout import Window
 from topscv_sim.profiling.run import Run, by_unit, waits, without_free_debug
-from topscv_sim.profiling.styles import STYLES, engine_colors
 from topscv_sim.profiling.tables import PADDING_KINDS
-from topscv_sim.profiling.words import plain
+from topscv_sim.report.styles import STYLES, engine_colors
+from topscv_sim.report.words import plain
 
 MOST_SLICES = 100_000
 

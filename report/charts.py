@@ -11,9 +11,9 @@ from bokeh.embed import json_item
 from bokeh.plotting import figure
 
 from topscv_sim.profiling.layout import Window
-from topscv_sim.profiling.report.page import Chart, Point, Timeline
-from topscv_sim.profiling.styles import ALARM, FAINT_INK, RULE, STYLES, engine_colors
-from topscv_sim.profiling.words import plain, time_text
+from topscv_sim.report.page import Chart, Point, Timeline
+from topscv_sim.report.styles import ALARM, FAINT_INK, RULE, STYLES, engine_colors
+from topscv_sim.report.words import plain, time_text
 
 _AXIS_PX = 26  # As in timeline.js.
 _STEPS_DRAWN = 400

@@ -8,8 +8,9 @@ import pandas as pd
 
 from topscv_sim.profiling import captions
 from topscv_sim.profiling.layout import Window
-from topscv_sim.profiling.report import sections
-from topscv_sim.profiling.report.page import (
+from topscv_sim.profiling.reporting import sections
+from topscv_sim.profiling.reporting.slices import Spotlight
+from topscv_sim.report.page import (
     Bullets,
     Section,
     Summary,
@@ -19,8 +20,7 @@ from topscv_sim.profiling.report.page import (
     notebook_html,
     write_page,
 )
-from topscv_sim.profiling.report.slices import Spotlight
-from topscv_sim.profiling.words import counted, percent, time_text
+from topscv_sim.report.words import counted, percent, time_text
 
 if TYPE_CHECKING:
     from topscv_sim.profiling.profile import Profile
