@@ -47,14 +47,14 @@ if TYPE_CHECKING:
     from topscv_sim._threads import Queue, Thread
     from topscv_sim._video import Video
     from topscv_sim.backends.plan import Plan, PlannedPacket
-    from topscv_sim.planning.answers.comparison import Comparison, compare
-    from topscv_sim.planning.answers.results import CapacityResult, RunResult, SweepResult
     from topscv_sim.planning.calibration.calibrate import Calibration, calibrate
     from topscv_sim.planning.calibration.fit import FitResult, fit
     from topscv_sim.planning.calibration.measure import measure
     from topscv_sim.planning.replay.study import ReplayResult, replay
     from topscv_sim.planning.starter import init
-    from topscv_sim.planning.studies import capacity, run, sweep
+    from topscv_sim.planning.studies.compare.study import Comparison, compare
+    from topscv_sim.planning.studies.functions import capacity, run, sweep
+    from topscv_sim.planning.studies.results import CapacityResult, RunResult, SweepResult
     from topscv_sim.profiling.explaining.findings import Finding
     from topscv_sim.profiling.profile import Profile
 
@@ -143,14 +143,14 @@ _HOMES = {
     "_threads": ("Queue", "Thread"),
     "_video": ("Video",),
     "backends.plan": ("Plan", "PlannedPacket"),
-    "planning.answers.comparison": ("Comparison", "compare"),
-    "planning.answers.results": ("CapacityResult", "RunResult", "SweepResult"),
+    "planning.studies.compare.study": ("Comparison", "compare"),
+    "planning.studies.results": ("CapacityResult", "RunResult", "SweepResult"),
     "planning.calibration.calibrate": ("Calibration", "calibrate"),
     "planning.calibration.fit": ("FitResult", "fit"),
     "planning.calibration.measure": ("measure",),
     "planning.replay.study": ("ReplayResult", "replay"),
     "planning.starter": ("init",),
-    "planning.studies": ("capacity", "run", "sweep"),
+    "planning.studies.functions": ("capacity", "run", "sweep"),
     "profiling.explaining.findings": ("Finding",),
     "profiling.profile": ("Profile",),
 }

@@ -13,11 +13,11 @@ from commands import FIVE_ENGINES, cpu_s, print_targets
 
 import topscv_sim as ts
 from topscv_sim import cv
-from topscv_sim.planning.answers.variants import Variants
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.tabulating import tabulate
 from topscv_sim.planning.simulation.choosing import Chooser
 from topscv_sim.planning.simulation.replication import replicate
+from topscv_sim.planning.studies.variants import Variants
 
 UNITS = {"ap": 1, "vcu": 4, "vpp": 2, "sip": 2, "cva": 1}
 TEN_TIMES_COSTS = 12

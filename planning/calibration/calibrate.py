@@ -11,7 +11,7 @@ from topscv_sim.backends.hardware.loader import load_hardware, shipped_names
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.formats.schema import FORMAT
-from topscv_sim.planning.answers.summary import Json
+from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.planning.calibration.families import (
     ROWS_FOR_A_FIT,
     Family,

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from topscv_sim.planning.answers.summary import Json
+from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.report.figure import TimelineFigure
 from topscv_sim.report.lettering import Lettering
 from topscv_sim.report.styles import ALARM, FAINT_INK, INK, RULE

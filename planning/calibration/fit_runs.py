@@ -8,17 +8,17 @@ import numpy as np
 
 from topscv_sim.common.checks import blaming
 from topscv_sim.common.errors import ArgumentError
-from topscv_sim.planning.answers.demand import lasting_load
-from topscv_sim.planning.answers.judging import Trial
-from topscv_sim.planning.answers.runner import Runner
-from topscv_sim.planning.answers.summary import throughputs
-from topscv_sim.planning.answers.variants import Variants
+from topscv_sim.planning.analysis.demand import lasting_load
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.analysis.summary import throughputs
 from topscv_sim.planning.calibration.fit_free import Free, key_of
 from topscv_sim.planning.calibration.fit_search import Vector
 from topscv_sim.planning.calibration.fit_table import THROUGHPUT, Measurements
+from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.simulation.measuring import OFFERED
+from topscv_sim.planning.studies.variants import Variants
 
 _ROUGH_SHARE = 5
 """A rough look takes one replication in this many."""

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 
 from topscv_sim.formats.units import show_time
-from topscv_sim.planning.answers.summary import Json
+from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.planning.calibration.wording import full_name
 from topscv_sim.report.figure import TimelineFigure
 from topscv_sim.report.lettering import Lettering

@@ -10,9 +10,9 @@ from topscv_sim.backends.registry import OPS, costed_names
 from topscv_sim.backends.specs import FORMATS
 from topscv_sim.common.checks import brief
 from topscv_sim.formats.table import column_key, listed
-from topscv_sim.planning.answers.summary import Json
-from topscv_sim.planning.answers.wording import _counted
+from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.planning.calibration.families import Family, Fitted
+from topscv_sim.planning.studies.wording import _counted
 
 _CODECS = {"h264": "h264", "avc": "h264", "hevc": "hevc", "h265": "hevc"}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from topscv_sim.common.checks import brief
-from topscv_sim.planning.answers.summary import Json
+from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.planning.calibration.families import Family
 from topscv_sim.planning.calibration.laws import key_of
 from topscv_sim.planning.calibration.samples import Sample

@@ -15,9 +15,9 @@ from topscv_sim.common.checks import brief, printable
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, DeviceProfileError
 from topscv_sim.formats import document
 from topscv_sim.formats.writing import write_atomically
-from topscv_sim.planning.answers.results import Result
-from topscv_sim.planning.answers.summary import Json
+from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.planning.calibration import wording
+from topscv_sim.planning.studies.results import Result
 
 if TYPE_CHECKING:
     from topscv_sim.report.figure import TimelineFigure

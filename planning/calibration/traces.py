@@ -7,7 +7,7 @@ from zlib import crc32
 from topscv_sim.backends.hardware.cost import written_time
 from topscv_sim.backends.registry import costed_names
 from topscv_sim.common.checks import MAX_NAME_LENGTH
-from topscv_sim.planning.answers.summary import Json
+from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.planning.calibration.samples import TRANSFERS, Sample
 from topscv_sim.planning.replay.timings import OpTiming, trace_timings
 

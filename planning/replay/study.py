@@ -13,7 +13,6 @@ import pandas as pd
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentTypeError
 from topscv_sim.formats.writing import write_atomically
-from topscv_sim.planning.answers.results import Result
 from topscv_sim.planning.replay import scoring, wording
 from topscv_sim.planning.replay.driver import Driver, Prediction
 from topscv_sim.planning.replay.frees import settle_frees
@@ -21,6 +20,7 @@ from topscv_sim.planning.replay.overheads import ASSUMED_NS, fit_overheads
 from topscv_sim.planning.replay.reading import read_trace
 from topscv_sim.planning.replay.trace import Trace
 from topscv_sim.planning.replay.what_if import Costs, WhatIf
+from topscv_sim.planning.studies.results import Result
 from topscv_sim.profiling.profile import Profile
 
 if TYPE_CHECKING:

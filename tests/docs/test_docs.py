@@ -15,8 +15,8 @@ from support.shared import ROOT
 from support.videos import encoded_video
 from topscv_sim import cv
 from topscv_sim.formats.schema import Section
-from topscv_sim.planning.answers.results import Result
 from topscv_sim.planning.scenario import ops_file, scenario_file
+from topscv_sim.planning.studies.results import Result
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))

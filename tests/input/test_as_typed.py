@@ -9,7 +9,7 @@ from PIL import Image
 
 import topscv_sim as ts
 from topscv_sim.formats.document import parse_document
-from topscv_sim.planning.answers.identity import digest_of
+from topscv_sim.planning.execution.identity import digest_of
 from topscv_sim.planning.scenario.arrival_table import read_arrival_times
 from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario

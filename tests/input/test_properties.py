@@ -13,7 +13,7 @@ from support.shared import ROOT
 from topscv_sim.backends.hardware.loader import load_hardware
 from topscv_sim.formats import units
 from topscv_sim.formats.document import parse_document, read_document
-from topscv_sim.planning.answers.timing import timed
+from topscv_sim.planning.analysis.timing import timed
 from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario
 

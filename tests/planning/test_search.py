@@ -2,7 +2,7 @@
 
 import pytest
 
-from topscv_sim.planning.answers.search import boundary, edge, passing_ranges, spread_out
+from topscv_sim.planning.studies.capacity.edges import boundary, edge, passing_ranges, spread_out
 
 
 @pytest.mark.parametrize("most", [1, 2, 7, 40])

@@ -15,8 +15,9 @@ import topscv_sim as ts
 from support.comparing import simulators, tables_of, unequal_fields
 from support.one_stage import scenario
 from support.shared import ROOT
-from topscv_sim.planning.answers import cache, identity, workforce
-from topscv_sim.planning.answers.packing import packed, unpacked
+from topscv_sim.planning.execution import cache, identity
+from topscv_sim.planning.execution import pools as workforce
+from topscv_sim.planning.execution.packing import packed, unpacked
 from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.simulation.replication import replicate
@@ -150,7 +151,7 @@ def test_the_build_follows_the_source_and_the_version_but_not_where_they_are(
 def test_a_model_has_the_same_digest_in_every_process():
     program = (
         "import sys\n"
-        "from topscv_sim.planning.answers.identity import digest_of\n"
+        "from topscv_sim.planning.execution.identity import digest_of\n"
         "from topscv_sim.planning.scenario.compiler import Scenario, compile_scenario\n"
         "print(digest_of(compile_scenario(Scenario.open(sys.argv[1], None))))"
     )

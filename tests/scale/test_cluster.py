@@ -16,7 +16,8 @@ from distributed import Client
 
 import topscv_sim as ts
 from support.one_stage import scenario
-from topscv_sim.planning.answers import cluster, identity, workforce
+from topscv_sim.planning.execution import cluster, identity
+from topscv_sim.planning.execution import pools as workforce
 
 COMMAND = shutil.which("topscv-sim", path=Path(sys.executable).parent)
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -10,8 +10,9 @@ import pytest
 
 import topscv_sim as ts
 from support.one_stage import scenario
-from topscv_sim.planning.answers import ranking, workforce
+from topscv_sim.planning.execution import pools as workforce
 from topscv_sim.planning.simulation.replication import replicate
+from topscv_sim.planning.studies.sweep import ranking
 
 PLAN = scenario({"arrival": "poisson"}, goal="25ms", duration="500ms")
 

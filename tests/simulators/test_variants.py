@@ -8,9 +8,9 @@ import topscv_sim as ts
 from support.comparing import tables_of
 from support.hard_scenarios import first_accepted
 from support.shared import ROOT
-from topscv_sim.planning.answers import variants
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.tabulating import tabulate
+from topscv_sim.planning.studies import variants
 
 CAMERAS = ROOT / "examples/cameras.yaml"
 CHANGES = {

@@ -14,13 +14,13 @@ from unittest.mock import patch
 import numpy as np
 
 from support.hard_scenarios import first_accepted
-from topscv_sim.planning.answers.variants import Variants
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.tabulating import tabulate
 from topscv_sim.planning.simulation import replication
 from topscv_sim.planning.simulation.choosing import Chooser
 from topscv_sim.planning.simulation.compiled import laying_out, simulator
 from topscv_sim.planning.simulation.measuring import BACKLOG, DROPPED, SKIPPED
+from topscv_sim.planning.studies.variants import Variants
 
 SHORT_BACKLOG = 60
 """Where an `overloaded` run stops here, so that some do."""

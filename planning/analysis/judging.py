@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topscv_sim.planning.answers import statistics
-from topscv_sim.planning.answers.backlog import Growth, Trend, trend
-from topscv_sim.planning.answers.demand import MEMORY, Demand, demand, offered_rate
-from topscv_sim.planning.answers.latencies import Latencies, Values
-from topscv_sim.planning.answers.statistics import Estimate
+from topscv_sim.planning.analysis import statistics
+from topscv_sim.planning.analysis.backlog import Growth, Trend, trend
+from topscv_sim.planning.analysis.demand import MEMORY, Demand, demand, offered_rate
+from topscv_sim.planning.analysis.latencies import Latencies, Values
+from topscv_sim.planning.analysis.statistics import Estimate
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.simulation.frame_log import SECTIONS, section_of
 from topscv_sim.planning.simulation.measuring import BACKLOG, COMPLETED, OFFERED, SKIPPED, Outcome

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from heapq import heappush, heappushpop
 from statistics import fmean
 
-from topscv_sim.planning.answers import statistics
-from topscv_sim.planning.answers.judging import Trial
-from topscv_sim.planning.answers.latencies import Latencies
-from topscv_sim.planning.answers.summary import Json, throughputs
+from topscv_sim.planning.analysis import statistics
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.analysis.latencies import Latencies
+from topscv_sim.planning.analysis.summary import Json, throughputs
 
 Scores = Sequence[Sequence[float]]
 """Each replication's p99, negated, and its throughput: in both, higher is better."""

@@ -7,11 +7,11 @@ from fractions import Fraction
 
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError
-from topscv_sim.planning.answers.demand import MEMORY, demand, unloaded_ns
-from topscv_sim.planning.answers.variants import Variants
+from topscv_sim.planning.analysis.demand import MEMORY, demand, unloaded_ns
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.scenario.scenario_file import MAX_SOURCES
+from topscv_sim.planning.studies.variants import Variants
 
 _MOST_RATE_STEPS = 100_000
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from topscv_sim.planning.answers import wording
-from topscv_sim.planning.answers.summary import Json
+from topscv_sim.planning.analysis.summary import Json
+from topscv_sim.planning.studies import wording
 from topscv_sim.profiling.layout import Window
 from topscv_sim.profiling.reporting import sections
 from topscv_sim.profiling.reporting.profile_page import spotlight_on
@@ -15,7 +15,7 @@ from topscv_sim.report.styles import engine_colors
 from topscv_sim.report.words import counted, percent
 
 if TYPE_CHECKING:
-    from topscv_sim.planning.answers.results import RunResult
+    from topscv_sim.planning.studies.results import RunResult
 
 _VERDICTS = ("pass", "fail", "unstable", "inconclusive")
 _MEMORY_USES = {

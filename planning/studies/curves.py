@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from topscv_sim.planning.answers import wording
-from topscv_sim.planning.answers.page_sections import table
-from topscv_sim.planning.answers.summary import Json, missed
+from topscv_sim.planning.analysis.summary import Json, missed
+from topscv_sim.planning.studies import wording
+from topscv_sim.planning.studies.run.sections import table
 from topscv_sim.report.page import Block, Point, Text
 
 _MOST_CURVES = 9

@@ -15,7 +15,7 @@ import numpy as np
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, FileError
 from topscv_sim.formats.writing import write_atomically
-from topscv_sim.planning.answers import identity
+from topscv_sim.planning.execution import identity
 
 T = TypeVar("T")
 

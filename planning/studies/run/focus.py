@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from topscv_sim.planning.answers.judging import Trial
+from topscv_sim.planning.analysis.judging import Trial
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.scenario.tabulating import tabulate
 from topscv_sim.planning.simulation.choosing import Chooser

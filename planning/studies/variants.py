@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from topscv_sim.planning.answers.timing import timed
+from topscv_sim.planning.analysis.timing import timed
 from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model

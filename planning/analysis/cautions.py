@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from topscv_sim.planning.answers.demand import lasting_load
-from topscv_sim.planning.answers.judging import Trial
+from topscv_sim.planning.analysis.demand import lasting_load
+from topscv_sim.planning.analysis.judging import Trial
 
 _NEARLY_FULL = 0.95
 _FRAMES_FOR_A_P99 = 300

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topscv_sim.planning.answers.latencies import Latencies, Values
+from topscv_sim.planning.analysis.latencies import Latencies, Values
 
 _SEGMENTS = 8
 

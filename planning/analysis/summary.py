@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from topscv_sim.formats.schema import FORMAT
-from topscv_sim.planning.answers import statistics
-from topscv_sim.planning.answers.cautions import cautions
-from topscv_sim.planning.answers.judging import Check, Trial, window_ns
-from topscv_sim.planning.answers.latencies import Latencies, Values
+from topscv_sim.planning.analysis import statistics
+from topscv_sim.planning.analysis.cautions import cautions
+from topscv_sim.planning.analysis.judging import Check, Trial, window_ns
+from topscv_sim.planning.analysis.latencies import Latencies, Values
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.simulation.measuring import COMPLETED, DROPPED, OFFERED, SKIPPED
 

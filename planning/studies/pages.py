@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, BinaryIO
 
-from topscv_sim.planning.answers import other_loads, page_curves, wording
-from topscv_sim.planning.answers.page_sections import (
+from topscv_sim.planning.analysis.summary import Json, missed
+from topscv_sim.planning.studies import curves as page_curves
+from topscv_sim.planning.studies import wording
+from topscv_sim.planning.studies.run import other_loads
+from topscv_sim.planning.studies.run.sections import (
     assumptions,
     goals,
     mebibytes,
@@ -13,8 +16,7 @@ from topscv_sim.planning.answers.page_sections import (
     table,
     without_timeline,
 )
-from topscv_sim.planning.answers.summary import Json, missed
-from topscv_sim.planning.answers.wording import _figure
+from topscv_sim.planning.studies.wording import _figure
 from topscv_sim.report.page import (
     Block,
     Bullets,
@@ -28,7 +30,7 @@ from topscv_sim.report.page import (
 from topscv_sim.report.words import counted, percent
 
 if TYPE_CHECKING:
-    from topscv_sim.planning.answers.results import CapacityResult, RunResult, SweepResult
+    from topscv_sim.planning.studies.results import CapacityResult, RunResult, SweepResult
 
 _AGAINST_LOAD = "Latency against load"
 _NOTEBOOK_ROWS = 40

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from topscv_sim.planning.answers.demand import (
+from topscv_sim.planning.analysis.demand import (
     MEMORY,
     demand,
     items_a_frame,

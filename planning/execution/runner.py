@@ -8,12 +8,12 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from topscv_sim.common import checks
-from topscv_sim.planning.answers import identity
-from topscv_sim.planning.answers.cache import Cache, CacheChoice, folder_for
-from topscv_sim.planning.answers.demand import overloaded
-from topscv_sim.planning.answers.judging import Trial
-from topscv_sim.planning.answers.packing import packed, unpacked
-from topscv_sim.planning.answers.workforce import Job, Threads, Workforce
+from topscv_sim.planning.analysis.demand import overloaded
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.execution import identity
+from topscv_sim.planning.execution.cache import Cache, CacheChoice, folder_for
+from topscv_sim.planning.execution.packing import packed, unpacked
+from topscv_sim.planning.execution.pools import Job, Threads, Workforce
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.scenario.tabulating import tabulate
 from topscv_sim.planning.simulation.choosing import Chooser, to_standard_error
@@ -81,7 +81,9 @@ class Runner:
                 if not self._bar.disable:  # Older Rich ends even a disabled bar with a newline.
                     stack.enter_context(self._bar)
             if self._address is not None:
-                from topscv_sim.planning.answers.cluster import Cluster  # asyncio is slow to import
+                from topscv_sim.planning.execution.cluster import (
+                    Cluster,  # asyncio is slow to import
+                )
 
                 self._workforce = Cluster(self._address, self.simulator, self.say)
             stack.callback(self.cache.trim)

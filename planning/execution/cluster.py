@@ -11,9 +11,9 @@ from typing import Any
 import topscv_sim
 from topscv_sim.common import checks, extras
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, ClusterError
-from topscv_sim.planning.answers import identity
-from topscv_sim.planning.answers.packing import packed, unpacked
-from topscv_sim.planning.answers.workforce import JOBS_A_WORKER, Job, Workforce
+from topscv_sim.planning.execution import identity
+from topscv_sim.planning.execution.packing import packed, unpacked
+from topscv_sim.planning.execution.pools import JOBS_A_WORKER, Job, Workforce
 from topscv_sim.planning.simulation.choosing import Chooser
 from topscv_sim.planning.simulation.measuring import Outcome
 

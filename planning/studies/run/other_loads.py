@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from topscv_sim.common.errors import ScenarioError
-from topscv_sim.planning.answers.demand import MEMORY, demand, overloaded
-from topscv_sim.planning.answers.judging import Trial
-from topscv_sim.planning.answers.runner import Runner
-from topscv_sim.planning.answers.summary import Json, missed, summarize
-from topscv_sim.planning.answers.variants import Variants
+from topscv_sim.planning.analysis.demand import MEMORY, demand, overloaded
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.analysis.summary import Json, missed, summarize
+from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
+from topscv_sim.planning.studies.variants import Variants
 
 _SHARES_OF_FULL = (0.25, 0.5, 0.75, 0.95, 1.1)
 _MOST_GROWTH = 8

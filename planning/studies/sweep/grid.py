@@ -12,14 +12,14 @@ import numpy as np
 from topscv_sim.common.checks import blaming, brief
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.formats.schema import FORMAT
-from topscv_sim.planning.answers.identity import digest_of
-from topscv_sim.planning.answers.judging import Trial
-from topscv_sim.planning.answers.ranking import mark_best, scores_of
-from topscv_sim.planning.answers.runner import Runner
-from topscv_sim.planning.answers.summary import Json, summarize
-from topscv_sim.planning.answers.variants import Variants
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.analysis.summary import Json, summarize
+from topscv_sim.planning.execution.identity import digest_of
+from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
+from topscv_sim.planning.studies.sweep.ranking import mark_best, scores_of
+from topscv_sim.planning.studies.variants import Variants
 
 MAX_POINTS = 10_000
 

@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.formats.writing import all_or_none, write_atomically
-from topscv_sim.planning.answers import other_loads, wording
-from topscv_sim.planning.answers.focus import Focus
-from topscv_sim.planning.answers.summary import METRICS, Json, missed
+from topscv_sim.planning.analysis.summary import METRICS, Json, missed
+from topscv_sim.planning.studies import wording
+from topscv_sim.planning.studies.run import other_loads
+from topscv_sim.planning.studies.run.focus import Focus
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -97,7 +98,7 @@ class RunResult(Result):
         return wording.run_text(self._data)
 
     def _repr_html_(self) -> str:
-        from topscv_sim.planning.answers import pages  # pandas is slow to import
+        from topscv_sim.planning.studies import pages  # pandas is slow to import
 
         return pages.run_in_notebook(self._data)
 
@@ -138,7 +139,7 @@ class RunResult(Result):
         return rows | {"goals": goals, "costs": self["costs"]}
 
     def _save_pictures(self, folder: Path) -> list[Path]:
-        from topscv_sim.planning.answers import pages
+        from topscv_sim.planning.studies import pages
 
         return [*self._save_timeline(folder), _save_report(pages.write_run, self, folder)]
 
@@ -160,7 +161,7 @@ class CapacityResult(Result):
         return wording.capacity_text(self._data)
 
     def _repr_html_(self) -> str:
-        from topscv_sim.planning.answers import pages
+        from topscv_sim.planning.studies import pages
 
         return pages.capacity_in_notebook(self._data)
 
@@ -169,7 +170,7 @@ class CapacityResult(Result):
         return {"points": [_cells(point) for point in self["points"]], **rows}
 
     def _save_pictures(self, folder: Path) -> list[Path]:
-        from topscv_sim.planning.answers import pages
+        from topscv_sim.planning.studies import pages
 
         timeline = self._at_capacity._save_timeline(folder) if self._at_capacity else []
         return [*timeline, _save_report(pages.write_capacity, self, folder)]
@@ -188,13 +189,13 @@ class SweepResult(Result):
         return wording.sweep_text(self._data)
 
     def _repr_html_(self) -> str:
-        from topscv_sim.planning.answers import pages
+        from topscv_sim.planning.studies import pages
 
         return pages.sweep_in_notebook(self._data)
 
     def plot(self) -> Figure:
         """Curves and the trade-off of p99 and throughput; with two or more paths, heat maps too."""
-        from topscv_sim.planning.answers.sweep_plot import plot_sweep
+        from topscv_sim.planning.studies.sweep.plot import plot_sweep
 
         first = self["rows"][0]
         goals = {
@@ -209,7 +210,7 @@ class SweepResult(Result):
         return {"rows": [_sweep_row(row) for row in self["rows"]]}
 
     def _save_pictures(self, folder: Path) -> list[Path]:
-        from topscv_sim.planning.answers import pages
+        from topscv_sim.planning.studies import pages
 
         picture = _save_png(self.plot(), folder / "sweep.png")
         return [picture, _save_report(pages.write_sweep, self, folder)]

@@ -4,19 +4,19 @@ from collections.abc import Mapping, Sequence
 
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError
-from topscv_sim.planning.answers import sweep as sweeping
-from topscv_sim.planning.answers.axis import Axis
-from topscv_sim.planning.answers.cache import CacheChoice
-from topscv_sim.planning.answers.capacity import FRESH_SEEDS, CapacitySearch
-from topscv_sim.planning.answers.capacity import fleet as size_fleet
-from topscv_sim.planning.answers.demand import demand
-from topscv_sim.planning.answers.focus import Focus
-from topscv_sim.planning.answers.results import CapacityResult, RunResult, SweepResult
-from topscv_sim.planning.answers.runner import Runner
-from topscv_sim.planning.answers.summary import summarize
-from topscv_sim.planning.answers.timing import timed
+from topscv_sim.planning.analysis.demand import demand
+from topscv_sim.planning.analysis.summary import summarize
+from topscv_sim.planning.analysis.timing import timed
+from topscv_sim.planning.execution.cache import CacheChoice
+from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario, ScenarioSource
+from topscv_sim.planning.studies.capacity.axis import Axis
+from topscv_sim.planning.studies.capacity.search import FRESH_SEEDS, CapacitySearch
+from topscv_sim.planning.studies.capacity.search import fleet as size_fleet
+from topscv_sim.planning.studies.results import CapacityResult, RunResult, SweepResult
+from topscv_sim.planning.studies.run.focus import Focus
+from topscv_sim.planning.studies.sweep import grid as sweeping
 
 
 def run(

@@ -6,14 +6,14 @@ from functools import cache
 
 from topscv_sim.common.errors import ScenarioError
 from topscv_sim.formats.schema import FORMAT
-from topscv_sim.planning.answers import search
-from topscv_sim.planning.answers.axis import Axis
-from topscv_sim.planning.answers.demand import MEMORY, demand, overloaded
-from topscv_sim.planning.answers.judging import Trial
-from topscv_sim.planning.answers.runner import Runner
-from topscv_sim.planning.answers.summary import Json, costs, missed, summarize
-from topscv_sim.planning.answers.timing import timed
+from topscv_sim.planning.analysis.demand import MEMORY, demand, overloaded
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.analysis.summary import Json, costs, missed, summarize
+from topscv_sim.planning.analysis.timing import timed
+from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.model import Model
+from topscv_sim.planning.studies.capacity import edges as search
+from topscv_sim.planning.studies.capacity.axis import Axis
 
 COST_ERROR = 0.2
 

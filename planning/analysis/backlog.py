@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topscv_sim.planning.answers.demand import items_a_frame, lasting_load, overloaded
-from topscv_sim.planning.answers.statistics import sustained_growth
+from topscv_sim.planning.analysis.demand import items_a_frame, lasting_load, overloaded
+from topscv_sim.planning.analysis.statistics import sustained_growth
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.simulation.measuring import BACKLOG, DROPPED, OFFERED, SKIPPED, Outcome
 

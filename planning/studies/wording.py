@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from topscv_sim.common.checks import printable
-from topscv_sim.planning.answers.summary import Json, missed
+from topscv_sim.planning.analysis.summary import Json, missed
 
 FRAME_KEY = "A frame's time is: in the queue + waiting for an engine, core or buffer + in service."
 

@@ -1,0 +1,1 @@
+"""Outcomes in, figures out: loads, statistics and verdicts."""

@@ -1,1 +1,0 @@
-"""From replications to verdicts, capacities and sweeps."""

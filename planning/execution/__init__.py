@@ -1,0 +1,1 @@
+"""Where replications run, and where their outcomes are kept: threads, Dask and the cache."""

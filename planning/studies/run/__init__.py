@@ -1,0 +1,1 @@
+"""One scenario, judged against its goals."""
