@@ -48,8 +48,8 @@ if TYPE_CHECKING:
     from topscv_sim._video import Video
     from topscv_sim.backends.plan import Plan, PlannedPacket
     from topscv_sim.planning.calibration.calibrate import Calibration, calibrate
-    from topscv_sim.planning.calibration.fit import FitResult, fit
     from topscv_sim.planning.calibration.measure import measure
+    from topscv_sim.planning.fitting.study import FitResult, fit
     from topscv_sim.planning.replay.study import ReplayResult, replay
     from topscv_sim.planning.starter import init
     from topscv_sim.planning.studies.compare.study import Comparison, compare
@@ -146,7 +146,7 @@ _HOMES = {
     "planning.studies.compare.study": ("Comparison", "compare"),
     "planning.studies.results": ("CapacityResult", "RunResult", "SweepResult"),
     "planning.calibration.calibrate": ("Calibration", "calibrate"),
-    "planning.calibration.fit": ("FitResult", "fit"),
+    "planning.fitting.study": ("FitResult", "fit"),
     "planning.calibration.measure": ("measure",),
     "planning.replay.study": ("ReplayResult", "replay"),
     "planning.starter": ("init",),

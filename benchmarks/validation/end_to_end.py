@@ -6,7 +6,7 @@ from typing import NamedTuple
 from end_to_end_cases import CASES, P99, RATE, Fit, Line
 from loky import ProcessPoolExecutor
 
-from topscv_sim.planning.calibration.fit_result import error_summary
+from topscv_sim.planning.fitting.result import error_summary
 
 TARGET = 0.15
 

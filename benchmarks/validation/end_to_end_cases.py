@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from topscv_sim.planning.calibration.fit import FitResult, fit
+from topscv_sim.planning.fitting.study import FitResult, fit
 
 Record = dict[str, str]
 Row = dict[str, object]

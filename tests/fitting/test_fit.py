@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import topscv_sim as ts
-from topscv_sim.planning.calibration.fit_search import Lattice, Search
+from topscv_sim.planning.fitting.least_squares import Lattice, Search
 
 TIME, PER_ITEM = "stages.serve.ops.work.time", "stages.serve.ops.work.per_item"
 BATCH, CLIENTS = "stages.serve.batch.max", "sources.clients.count"

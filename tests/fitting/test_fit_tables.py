@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import topscv_sim as ts
-from topscv_sim.planning.calibration.fit_table import Layout
+from topscv_sim.planning.fitting.measurements import Layout
 
 CLEAN = "sources.Cam.count,stages.a.batch.timeout,fps,p99_ms\n2,1.5ms,30.5,12.25\n4,3ms,60,\n"
 SCENARIO = {"sources": {"Cam": {}}}

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topscv_sim.planning.calibration.fit_free import Free
-from topscv_sim.planning.calibration.fit_search import Function, Vector
+from topscv_sim.planning.fitting.least_squares import Function, Vector
+from topscv_sim.planning.fitting.parameters import Free
 
 _NUDGE = math.log(1.2)
 _LEAST_SCATTER = 0.01

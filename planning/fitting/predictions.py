@@ -11,10 +11,10 @@ from topscv_sim.common.errors import ArgumentError
 from topscv_sim.planning.analysis.demand import lasting_load
 from topscv_sim.planning.analysis.judging import Trial
 from topscv_sim.planning.analysis.summary import throughputs
-from topscv_sim.planning.calibration.fit_free import Free, key_of
-from topscv_sim.planning.calibration.fit_search import Vector
-from topscv_sim.planning.calibration.fit_table import THROUGHPUT, Measurements
 from topscv_sim.planning.execution.runner import Runner
+from topscv_sim.planning.fitting.least_squares import Vector
+from topscv_sim.planning.fitting.measurements import THROUGHPUT, Measurements
+from topscv_sim.planning.fitting.parameters import Free, key_of
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.simulation.measuring import OFFERED

@@ -46,7 +46,7 @@ class FitResult(Result):
 
     def plot(self) -> Figure:
         """Predicted against measured, with a panel for each measure."""
-        from topscv_sim.planning.calibration.fit_plot import plot_fit
+        from topscv_sim.planning.fitting.plot import plot_fit
 
         return plot_fit(self._data)
 

@@ -10,14 +10,14 @@ from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.formats.schema import FORMAT
 from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.calibration.fit_doubts import Doubt, doubts
-from topscv_sim.planning.calibration.fit_free import Free, FreeSource, free_values
-from topscv_sim.planning.calibration.fit_result import FitResult, error_summary
-from topscv_sim.planning.calibration.fit_runs import Runs
-from topscv_sim.planning.calibration.fit_search import Search, Vector
-from topscv_sim.planning.calibration.fit_table import Layout, Measurements, TableSource
 from topscv_sim.planning.execution.cache import CacheChoice
 from topscv_sim.planning.execution.runner import Runner
+from topscv_sim.planning.fitting.least_squares import Search, Vector
+from topscv_sim.planning.fitting.measurements import Layout, Measurements, TableSource
+from topscv_sim.planning.fitting.parameters import Free, FreeSource, free_values
+from topscv_sim.planning.fitting.predictions import Runs
+from topscv_sim.planning.fitting.result import FitResult, error_summary
+from topscv_sim.planning.fitting.uncertainty import Doubt, doubts
 from topscv_sim.planning.scenario.loading import Scenario, ScenarioSource
 
 __all__ = ["FitResult", "fit"]

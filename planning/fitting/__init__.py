@@ -1,0 +1,1 @@
+"""Fitting a scenario's values to end-to-end measurements."""
