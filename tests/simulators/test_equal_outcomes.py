@@ -11,7 +11,7 @@ from support.one_stage import scenario as one_stage
 from support.scenarios import DEVICE, JPEG, frames, scenario, stage, steady, work
 from support.shared import ROOT
 from topscv_sim.planning.simulation import replication
-from topscv_sim.planning.simulation.reference import lines, queues, workers
+from topscv_sim.planning.simulation.reference import disciplines, queues, workers
 from topscv_sim.scheduler.engine import Engine
 
 
@@ -37,7 +37,7 @@ def late_by_a_nanosecond(engine, *request):
 ORIGINAL_REQUEST = Engine.request
 FAULTS = {
     "a tie at an engine goes the other way": (Engine, "request", late_by_a_nanosecond),
-    "a full queue drops the wrong frame": (lines.Line, "newest", lines.Line.oldest),
+    "a full queue drops the wrong frame": (disciplines.Line, "newest", disciplines.Line.oldest),
     "a video's frames decode at once": (workers.Worker, "_follow_last_decode", lambda *_: None),
     "a full queue holds nobody back": (queues.StageQueue, "await_room", lambda *_: None),
 }

@@ -22,14 +22,14 @@ from topscv_sim.common.errors import FileError
 from topscv_sim.formats.writing import write_atomically
 
 _HERE = __name__.rpartition(".")[0]
-_JOBS = "clock containers diary engine flow host lines loop memory queues scripts sources stream"
+_JOBS = "clock containers disciplines engine flow host loop memory queues recording scripts sources"
 
 SOURCES = (
     "topscv_sim.backends.draws",
     "topscv_sim.backends.normal",
     "topscv_sim.planning.scenario.unloaded",
     "topscv_sim.planning.simulation.rules",
-    *(f"{_HERE}.{name}" for name in f"{_JOBS} tally workers".split()),
+    *(f"{_HERE}.{name}" for name in f"{_JOBS} stream tally workers".split()),
 )
 """The modules whose functions are compiled."""
 

@@ -1,6 +1,6 @@
 """Engines: some identical units, and the line of packets and threads that wait for them."""
 
-from topscv_sim.planning.simulation.compiled import diary
+from topscv_sim.planning.simulation.compiled import recording
 from topscv_sim.planning.simulation.compiled.clock import set_alarm, wake
 from topscv_sim.planning.simulation.compiled.containers import (
     kind_of,
@@ -28,7 +28,7 @@ def take(sim: Sim, index: int, units: int, worker: int, half: int) -> None:
     engine.free -= units
     engine.balance_ns -= sim.control.now_ns * units
     if sim.control.recording:
-        diary.hand_units(sim, index, units, 0, diary.holder_of(worker, half))
+        recording.hand_units(sim, index, units, 0, recording.holder_of(worker, half))
 
 
 def release(sim: Sim, index: int, units: int, worker: int, half: int) -> None:
@@ -36,7 +36,7 @@ def release(sim: Sim, index: int, units: int, worker: int, half: int) -> None:
     engine.free += units
     engine.balance_ns += sim.control.now_ns * units
     if sim.control.recording:
-        diary.hand_units(sim, index, units, diary.holder_of(worker, half), 0)
+        recording.hand_units(sim, index, units, recording.holder_of(worker, half), 0)
     if engine.waiting:
         _contest(sim, engine, index)
 
@@ -65,7 +65,7 @@ def start_packet(sim: Sim, worker: int) -> None:
     stream.on_engine = True
     set_alarm(sim, sim.control.now_ns + stream.time_ns, Alarm.PACKET_ENDS, worker)
     if sim.control.recording:
-        diary.packet(sim, worker)
+        recording.packet(sim, worker)
 
 
 def busy_ns(sim: Sim, index: int) -> int:

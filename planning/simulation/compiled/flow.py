@@ -6,7 +6,7 @@ Where the reference calls on, this defers a chore. The last deferred is done fir
 from topscv_sim.backends.draws import subkey
 from topscv_sim.planning.scenario.tables import NONE, InOrder, Key
 from topscv_sim.planning.simulation import rules
-from topscv_sim.planning.simulation.compiled import diary, queues, sources, tally
+from topscv_sim.planning.simulation.compiled import queues, recording, sources, tally
 from topscv_sim.planning.simulation.compiled.clock import book, defer, halt
 from topscv_sim.planning.simulation.compiled.containers import allocate, append, free, unlink
 from topscv_sim.planning.simulation.compiled.memory import let_go
@@ -248,7 +248,7 @@ def _retire(sim: Sim, index: int, passed: int) -> None:
 def _close_frame(sim: Sim, frame: Frame) -> None:
     tally.finished(sim, frame)
     if sim.control.recording and not frame.dropped and frame.end_ns != NONE:
-        diary.completed(sim, frame)
+        recording.completed(sim, frame)
     sources.ended(sim, frame)
     while frame.hops != NONE:
         index, frame.hops = frame.hops, sim.hops[frame.hops].next

@@ -1,7 +1,7 @@
 """The calls that a worker's thread makes, and what each costs it."""
 
 from topscv_sim.planning.scenario.tables import NEVER, NONE
-from topscv_sim.planning.simulation.compiled import diary, engine, stream
+from topscv_sim.planning.simulation.compiled import engine, recording, stream
 from topscv_sim.planning.simulation.compiled.clock import block, set_alarm, sleep_until
 from topscv_sim.planning.simulation.compiled.containers import allocate
 from topscv_sim.planning.simulation.compiled.state import Alarm, At, Holder, Kind, Sim, Why, Worker
@@ -62,7 +62,7 @@ def occupy(sim: Sim, worker: Worker) -> None:
     control, cores = sim.control, sim.tables.run.cores
     if not worker.busy_ns or cores == NONE:
         if control.recording:
-            diary.busy(sim, worker, NONE)
+            recording.busy(sim, worker, NONE)
         worker.at = At.ENTER
         sleep_until(sim, worker, control.now_ns + worker.busy_ns)
     elif sim.engines[cores].free and not sim.engines[cores].waiting:
@@ -77,7 +77,7 @@ def occupy(sim: Sim, worker: Worker) -> None:
 
 def hold_core(sim: Sim, worker: Worker) -> None:
     if sim.control.recording:
-        diary.busy(sim, worker, sim.tables.run.cores)
+        recording.busy(sim, worker, sim.tables.run.cores)
     set_alarm(sim, sim.control.now_ns + worker.busy_ns, Alarm.CORE_FREE, worker.index)
     worker.at = At.ENTER
     block(sim, worker)
@@ -98,7 +98,7 @@ def begin_wait(sim: Sim, worker: Worker, why: int, link: int, then: int) -> None
 
 
 def end_wait(sim: Sim, worker: Worker) -> None:
-    diary.waited(sim, worker)
+    recording.waited(sim, worker)
     worker.at = worker.after_wait
 
 

@@ -1,7 +1,7 @@
 """Device memory, the stages' pools of buffers, and the images that items share."""
 
 from topscv_sim.planning.scenario.tables import NONE
-from topscv_sim.planning.simulation.compiled import diary
+from topscv_sim.planning.simulation.compiled import recording
 from topscv_sim.planning.simulation.compiled.clock import block, wake
 from topscv_sim.planning.simulation.compiled.containers import allocate, append, free, unlink
 from topscv_sim.planning.simulation.compiled.host import begin_wait
@@ -16,7 +16,7 @@ def take_bytes(sim: Sim, index: int, nbytes: int) -> bool:
     memory.live_bytes += nbytes
     memory.peak_bytes = max(memory.peak_bytes, memory.live_bytes)
     if sim.control.recording and nbytes and not index:
-        diary.memory(sim)
+        recording.memory(sim)
     return True
 
 

@@ -6,7 +6,7 @@ part. It is deferred, with all that must keep its place beside it.
 
 from topscv_sim.planning.scenario.tables import NEVER, NONE, Full
 from topscv_sim.planning.simulation import rules
-from topscv_sim.planning.simulation.compiled import diary, lines
+from topscv_sim.planning.simulation.compiled import disciplines, recording
 from topscv_sim.planning.simulation.compiled.clock import block, defer, wake
 from topscv_sim.planning.simulation.compiled.containers import (
     allocate,
@@ -22,7 +22,7 @@ from topscv_sim.planning.simulation.compiled.state import MAIN, At, Queue, Sim, 
 def put(sim: Sim, queue: Queue, item: int, seat: int, level: int) -> None:
     stage, station, line = sim.tables.stages[queue.stage], sim.stations[queue.stage], queue.line
     mark = sim.chores.used
-    lines.add(sim, stage, queue, item, seat, level)
+    disciplines.add(sim, stage, queue, item, seat, level)
     _count_waiting(sim, queue.stage, 1)
     _expire(sim, queue)
     # A worker that is free takes its batch at once, so that it never counts against the limit.
@@ -120,7 +120,7 @@ def _is_ready(sim: Sim, queue: Queue) -> bool:
 def _form_batch(sim: Sim, queue: Queue, worker: Worker) -> None:
     station, batch, taken = sim.stations[queue.stage], worker.batch, 0
     while queue.line.count and batch.count < sim.tables.stages[queue.stage].batch_max:
-        item = lines.take(sim, queue)
+        item = disciplines.take(sim, queue)
         sim.items[item].taken_ns = sim.control.now_ns
         taken += 1
         if _is_too_old(sim, queue, item):
@@ -148,7 +148,7 @@ def _expire(sim: Sim, queue: Queue) -> None:
 
 def _remove(sim: Sim, queue: Queue, item: int) -> None:
     was_oldest = item == queue.line.first
-    lines.remove(sim, queue, item)
+    disciplines.remove(sim, queue, item)
     _note_left(sim, queue, 1)
     defer(sim, Todo.DROP, item, 0, 0)
     if was_oldest:
@@ -171,7 +171,7 @@ def _count_waiting(sim: Sim, stage: int, change: int) -> None:
     if not sim.tables.stages[stage].sheds:
         sim.control.piled_up += change
     if sim.control.recording:
-        diary.depth(sim, stage)
+        recording.depth(sim, stage)
 
 
 def _keep_order(sim: Sim, mark: int) -> None:

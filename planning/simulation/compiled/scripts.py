@@ -3,7 +3,7 @@
 from topscv_sim.planning.scenario import unloaded
 from topscv_sim.planning.scenario.tables import NONE, Step
 from topscv_sim.planning.simulation import rules
-from topscv_sim.planning.simulation.compiled import diary, host
+from topscv_sim.planning.simulation.compiled import host, recording
 from topscv_sim.planning.simulation.compiled.clock import block, halt
 from topscv_sim.planning.simulation.compiled.memory import take_bytes
 from topscv_sim.planning.simulation.compiled.state import At, Item, Kind, Sim, Worker
@@ -60,7 +60,7 @@ def _for_batch(sim: Sim, worker: Worker, step: Step) -> None:
         if _is_served(sim, sim.items[index], worker.position):
             first, size = index if first == NONE else first, size + 1
             if sim.control.recording and on_card:
-                diary.served(sim, index)
+                recording.served(sim, index)
         index = sim.in_line[index].after
     worker.position += 1
     if not size:
@@ -111,7 +111,7 @@ def _for_frame(sim: Sim, worker: Worker, step: Step) -> None:
 
 def _submit_for_frame(sim: Sim, worker: Worker) -> None:
     if sim.control.recording:
-        diary.served(sim, worker.item)
+        recording.served(sim, worker.item)
     host.submit(sim, worker, worker.task, At.ISSUE)
     _next_item(sim, worker)
 

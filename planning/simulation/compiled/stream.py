@@ -2,7 +2,7 @@
 
 from topscv_sim.planning.scenario.tables import NEVER, NONE
 from topscv_sim.planning.simulation import rules
-from topscv_sim.planning.simulation.compiled import diary, engine
+from topscv_sim.planning.simulation.compiled import engine, recording
 from topscv_sim.planning.simulation.compiled.clock import is_quiet, set_alarm, wake_at
 from topscv_sim.planning.simulation.compiled.state import Alarm, Command, Holder, Kind, Sim, Stream
 
@@ -83,7 +83,7 @@ def _dispatch(sim: Sim, worker: int, command: Command, head_ns: int) -> None:
 
 def _retire(sim: Sim, stream: Stream, command: Command, start_ns: int, end_ns: int) -> None:
     if sim.control.recording:
-        diary.command(sim, command, start_ns, end_ns)
+        recording.command(sim, command, start_ns, end_ns)
     if stream.awaited == stream.head:
         stream.awaited = NONE
         wake_at(sim, command.worker, end_ns + stream.linger_ns)

@@ -2,7 +2,7 @@
 
 from topscv_sim.planning.scenario import unloaded
 from topscv_sim.planning.scenario.tables import NONE
-from topscv_sim.planning.simulation.compiled import diary, flow, host, memory, queues, scripts
+from topscv_sim.planning.simulation.compiled import flow, host, memory, queues, recording, scripts
 from topscv_sim.planning.simulation.compiled.clock import block
 from topscv_sim.planning.simulation.compiled.containers import allocate, clear, free, unlink
 from topscv_sim.planning.simulation.compiled.state import At, Sim, Why, Worker
@@ -71,7 +71,7 @@ def _took(sim: Sim, worker: Worker) -> None:
         queues.dismiss(sim, queue, worker)
         if sim.control.recording:
             worker.why, worker.link = Why.BATCH, NONE
-            diary.waited(sim, worker)
+            recording.waited(sim, worker)
         scripts.begin(sim, worker)
         worker.at = At.RESERVE if worker.buffers else At.ISSUE
     elif worker.jobs:

@@ -8,9 +8,9 @@ from topscv_sim.backends import draws
 from topscv_sim.planning.scenario.tables import NONE, InOrder, Key, Tables, Visit
 from topscv_sim.planning.simulation import rules
 from topscv_sim.planning.simulation.measuring import StageCounts
-from topscv_sim.planning.simulation.reference.diary import Diary
 from topscv_sim.planning.simulation.reference.frames import Camera, Frame, Item
 from topscv_sim.planning.simulation.reference.queues import StageQueue
+from topscv_sim.planning.simulation.reference.recording import Diary
 from topscv_sim.planning.simulation.timelines import Hop
 from topscv_sim.scheduler.core import Scheduler
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from topscv_sim.planning.scenario.tables import NEVER, Full, Tables
 from topscv_sim.planning.simulation import rules
 from topscv_sim.planning.simulation.measuring import StageCounts
-from topscv_sim.planning.simulation.reference.diary import Diary
+from topscv_sim.planning.simulation.reference.disciplines import LanedLine, Line
 from topscv_sim.planning.simulation.reference.frames import Item
-from topscv_sim.planning.simulation.reference.lines import LanedLine, Line
+from topscv_sim.planning.simulation.reference.recording import Diary
 from topscv_sim.scheduler.core import Scheduler
 from topscv_sim.scheduler.host import Thread
 

@@ -17,9 +17,9 @@ from topscv_sim.planning.simulation.measuring import (
     Window,
     halt_at_start,
 )
-from topscv_sim.planning.simulation.reference.diary import Diary
 from topscv_sim.planning.simulation.reference.flow import Flow
 from topscv_sim.planning.simulation.reference.frames import Camera, Frame
+from topscv_sim.planning.simulation.reference.recording import Diary
 from topscv_sim.planning.simulation.reference.sources import Feeds
 from topscv_sim.planning.simulation.reference.tally import Tally
 from topscv_sim.planning.simulation.reference.workers import Crew, Worker

@@ -12,7 +12,7 @@ from topscv_sim.planning.analysis.summary import Json, costs, missed, summarize
 from topscv_sim.planning.analysis.timing import timed
 from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.model import Model
-from topscv_sim.planning.studies.capacity import edges as search
+from topscv_sim.planning.studies.capacity import edges
 from topscv_sim.planning.studies.capacity.axis import Axis
 
 COST_ERROR = 0.2
@@ -40,18 +40,18 @@ class CapacitySearch:
         """The answer, and the trial at that capacity."""
         axis = self._axis
         self._runner.say(f"By the spreadsheet, at most {self._listed_bounds()}")
-        found = search.edge(self._seems_to_pass, int(self._bound), axis.most)
+        found = edges.edge(self._seems_to_pass, int(self._bound), axis.most)
         # A larger load can pass where a smaller one fails, as when batches fill before a timeout.
-        self._probe(search.spread_out(found + 2, int(self._bound), 4 if found else 24))
+        self._probe(edges.spread_out(found + 2, int(self._bound), 4 if found else 24))
         found = max((n for n in self._probes if self._seems_to_pass(n)), default=0)
-        found = found and search.edge(self._seems_to_pass, found, axis.most)
+        found = found and edges.edge(self._seems_to_pass, found, axis.most)
         self._confirm([n for n in (found, found + 1) if 0 < n <= axis.most])
-        capacity = search.edge(self._passes, found, axis.most)
+        capacity = edges.edge(self._passes, found, axis.most)
         at_capacity, beyond = self._trials.get(capacity), self._trials.get(capacity + 1)
         # Fewer cameras could afford more draws of their phases, but the curve needs no more.
-        self._probe(search.spread_out(1, capacity, _PROBES_BELOW + 1)[:-1], at_capacity)
+        self._probe(edges.spread_out(1, capacity, _PROBES_BELOW + 1)[:-1], at_capacity)
         below = {n for n in (*self._probes, *self._trials) if n <= capacity}
-        passing = search.passing_ranges(self._best_guess, below) if capacity else []
+        passing = edges.passing_ranges(self._best_guess, below) if capacity else []
         model = axis.model(max(capacity, int(self._bound), 1))
         tried = {**self._probes, **self._trials}
         return {
@@ -181,7 +181,7 @@ class CapacitySearch:
             (trial,) = self._quick_trials([self._model(steps, factors)], label)
             return trial is not None and trial.seems_to_pass
 
-        return search.edge(passes, guess, axis.most)
+        return edges.edge(passes, guess, axis.most)
 
     def _matters(self, factors: Mapping[str, float], steps: int) -> bool:
         """Whether the change moves the bound, or a lone frame's latency, enough to run it."""
