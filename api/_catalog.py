@@ -4,9 +4,9 @@ import pandas as pd
 
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.hardware import FigureRow, Hardware
-from topscv_sim.backends.hardware.loader import ProfileSource, load_hardware, shipped_names
-from topscv_sim.backends.hardware.profile_file import ENGINE_KINDS
 from topscv_sim.backends.op import Candidate, Op, Rank
+from topscv_sim.backends.profiles.loader import ProfileSource, load_hardware, shipped_names
+from topscv_sim.backends.profiles.profile_file import ENGINE_KINDS
 from topscv_sim.backends.registry import OPS, ops_of
 from topscv_sim.backends.strategy import engines_for
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from topscv_sim import cv
 from topscv_sim._device import Device
 from topscv_sim._stream import Stream
-from topscv_sim.backends.hardware.loader import ProfileSource
+from topscv_sim.backends.profiles.loader import ProfileSource
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, DecodeError, FaultError
 from topscv_sim.formats.image_files import image_files
 from topscv_sim.formats.sample_images import sample_files

@@ -24,11 +24,11 @@ from topscv_sim._memory import Buffer, Pool, fitting_image
 from topscv_sim._showing import device_html
 from topscv_sim._stream import Event, Stream
 from topscv_sim._threads import Queue, Thread
-from topscv_sim.backends.hardware.loader import ProfileSource, load_hardware
 from topscv_sim.backends.op import Op
 from topscv_sim.backends.ops.tensors import tensor_spec
 from topscv_sim.backends.ops.with_opencv import require_opencv
 from topscv_sim.backends.plan import Plan
+from topscv_sim.backends.profiles.loader import ProfileSource, load_hardware
 from topscv_sim.backends.registry import OPS
 from topscv_sim.backends.specs import ImageSpec, Spec, format_named, numpy_dtype
 from topscv_sim.common import checks

@@ -10,11 +10,11 @@ from numpy.typing import DTypeLike
 from topscv_sim._call import NO_INPUT, Call, bound_arguments
 from topscv_sim.backends.hardware.cost import Cost
 from topscv_sim.backends.hardware.hardware import EngineSpec, Hardware
-from topscv_sim.backends.hardware.loader import Extended, ProfileSource
-from topscv_sim.backends.hardware.profile_file import ENGINE_KINDS, EngineSection
 from topscv_sim.backends.op import Candidate, Op, Rank
 from topscv_sim.backends.ops.added import Function, definition, keeping_arguments, kernel_of
 from topscv_sim.backends.ops.tensors import tensor_spec
+from topscv_sim.backends.profiles.loader import Extended, ProfileSource
+from topscv_sim.backends.profiles.profile_file import ENGINE_KINDS, EngineSection
 from topscv_sim.backends.registry import costed_names, ops_of
 from topscv_sim.backends.specs import ImageSpec, TensorSpec, dtype_named, format_named
 from topscv_sim.common import checks

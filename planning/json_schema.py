@@ -8,8 +8,8 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from topscv_sim.backends.hardware.loader import shipped_names
-from topscv_sim.backends.hardware.profile_file import ProfileFile
+from topscv_sim.backends.profiles.loader import shipped_names
+from topscv_sim.backends.profiles.profile_file import ProfileFile
 from topscv_sim.formats.schema import FORMAT, FileSection, JsonSchema, either
 from topscv_sim.planning.scenario.scenario_file import ScenarioFile
 

@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from topscv_sim.backends.hardware.hardware import Hardware
-from topscv_sim.backends.hardware.loader import load_hardware, shipped_names
+from topscv_sim.backends.profiles.loader import load_hardware, shipped_names
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.formats.schema import FORMAT

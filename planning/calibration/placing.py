@@ -5,7 +5,7 @@ from statistics import median
 
 from topscv_sim.backends.hardware.cost import best_cost
 from topscv_sim.backends.hardware.hardware import Hardware
-from topscv_sim.backends.hardware.profile_file import ENGINE_KINDS
+from topscv_sim.backends.profiles.profile_file import ENGINE_KINDS
 from topscv_sim.backends.registry import OPS, costed_names
 from topscv_sim.backends.specs import FORMATS
 from topscv_sim.common.checks import brief

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from topscv_sim.backends.hardware.loader import MAX_EXTENDS_DEPTH, shipped_names
+from topscv_sim.backends.profiles.loader import MAX_EXTENDS_DEPTH, shipped_names
 from topscv_sim.common.checks import brief, printable
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, DeviceProfileError
 from topscv_sim.formats import document

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from topscv_sim.backends.hardware.hardware import Hardware
-from topscv_sim.backends.hardware.loader import load_part
+from topscv_sim.backends.profiles.loader import load_part
 from topscv_sim.common.checks import brief
 from topscv_sim.common.errors import ArgumentTypeError, ScenarioError
 from topscv_sim.formats.document import Document, read_document

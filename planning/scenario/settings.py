@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from topscv_sim.backends.hardware.loader import Extended
+from topscv_sim.backends.profiles.loader import Extended
 from topscv_sim.common.checks import brief, suggestion
 from topscv_sim.formats.document import MAX_DEPTH, Document, KeyPath
 from topscv_sim.formats.schema import keyword

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 import topscv_sim as ts
 from support.shared import ROOT, shared_path
 from support.timings import SIZES, timing, timings
-from topscv_sim.backends.hardware.loader import load_hardware
+from topscv_sim.backends.profiles.loader import load_hardware
 from topscv_sim.cli.main import app
 from topscv_sim.planning.calibration import host_ops
 

@@ -7,7 +7,7 @@ import topscv_sim as ts
 from support.timings import SIZES, batches, timing, timings
 from topscv_sim import cv
 from topscv_sim.backends.hardware.cost import Cost
-from topscv_sim.backends.hardware.loader import load_hardware, shipped_names
+from topscv_sim.backends.profiles.loader import load_hardware, shipped_names
 
 pytestmark = pytest.mark.filterwarnings("ignore::topscv_sim.common.errors.CostWarning")
 

@@ -12,7 +12,7 @@ import topscv_sim as ts
 from support.shared import shared_path
 from topscv_sim import cv
 from topscv_sim.backends.hardware.cost import Workload
-from topscv_sim.backends.hardware.loader import load_hardware
+from topscv_sim.backends.profiles.loader import load_hardware
 
 ATLAS = "atlas300i-duo"
 PROCESSORS = 2  # Huawei's figures are for one of the Duo's.

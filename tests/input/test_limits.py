@@ -28,7 +28,7 @@ STATED = {
     "formats.workbook.MAX_UNPACKED_BYTES": "A workbook",
     "formats.workbook.MAX_CELLS": "A workbook",
     "backends.hardware.figure.MAX_UNITS": "An engine's units",
-    "backends.hardware.loader.MAX_EXTENDS_DEPTH": "A chain",
+    "backends.profiles.loader.MAX_EXTENDS_DEPTH": "A chain",
     "planning.studies.sweep.grid.MAX_POINTS": "A sweep's",
     "planning.analysis.timing.MAX_ITEMS": "Simulated frames",
     "planning.analysis.timing.MAX_RUN_NS": "A run whose",

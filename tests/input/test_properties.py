@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import topscv_sim as ts
 from support.shared import ROOT
-from topscv_sim.backends.hardware.loader import load_hardware
+from topscv_sim.backends.profiles.loader import load_hardware
 from topscv_sim.formats import units
 from topscv_sim.formats.document import parse_document, read_document
 from topscv_sim.planning.analysis.timing import timed

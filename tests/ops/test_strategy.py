@@ -12,7 +12,7 @@ from support.images import encoded, noise
 from support.shared import image_path
 from support.videos import encoded_video
 from topscv_sim import cv, nn
-from topscv_sim.backends.hardware.loader import shipped_names
+from topscv_sim.backends.profiles.loader import shipped_names
 from topscv_sim.backends.registry import OPS, by_name
 
 

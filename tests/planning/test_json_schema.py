@@ -25,7 +25,7 @@ def parsed(text):
 
 
 def written_files():
-    files = [*ROOT.glob("examples/*.yaml"), *ROOT.glob("backends/hardware/devices/*.yaml")]
+    files = [*ROOT.glob("examples/*.yaml"), *ROOT.glob("backends/profiles/*.yaml")]
     for path in [*sorted(files), ROOT / "tests/released/format_1/profile.yaml"]:
         yield pytest.param(path.read_text(encoding="utf-8"), id=path.name)
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:

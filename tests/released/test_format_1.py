@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import topscv_sim as ts
-from topscv_sim.backends.hardware.profile_file import ProfileFile
+from topscv_sim.backends.profiles.profile_file import ProfileFile
 from topscv_sim.formats.document import read_document
 from topscv_sim.planning.scenario.scenario_file import ScenarioFile
 

@@ -10,7 +10,7 @@ from topscv_sim.formats.document import read_document
 @pytest.fixture(scope="session")
 def gcu3():
     """As a dict, because reading the YAML would take most of each test's time."""
-    return read_document(ROOT / "backends/hardware/devices/gcu3.yaml", ts.Error).data
+    return read_document(ROOT / "backends/profiles/gcu3.yaml", ts.Error).data
 
 
 @pytest.fixture

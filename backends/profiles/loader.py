@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from topscv_sim.backends.hardware.accepts import OPS_OF_KEY, Accepts
 from topscv_sim.backends.hardware.cost import Cost
 from topscv_sim.backends.hardware.hardware import EngineSpec, Hardware
-from topscv_sim.backends.hardware.profile_file import ENGINE_KINDS, ProfileFile
 from topscv_sim.backends.op import Op
+from topscv_sim.backends.profiles.profile_file import ENGINE_KINDS, ProfileFile
 from topscv_sim.backends.registry import costed_names, ops_of
 from topscv_sim.common.checks import brief, suggestion
 from topscv_sim.common.errors import ArgumentTypeError, DeviceProfileError

@@ -1,1 +1,0 @@
-"""The profiles that ship with topscv-sim, one YAML file each."""
