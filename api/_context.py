@@ -23,7 +23,7 @@ from topscv_sim.common.errors import (
     ThreadWarning,
 )
 from topscv_sim.scheduler.commands import Packet
-from topscv_sim.scheduler.core import Machine, Scheduler
+from topscv_sim.scheduler.core import Scheduler
 from topscv_sim.scheduler.host import Thread
 from topscv_sim.scheduler.memory import Block
 from topscv_sim.scheduler.stream import Stream
@@ -86,15 +86,6 @@ def _packets_of(plan: Plan, scheduler: Scheduler, key: int) -> list[Packet]:
         name, kind, units = planned.name, planned.kind, planned.units
         packets.append(Packet(name, kind, engine, units, time_ns, planned.standing, planned._waste))
     return packets
-
-
-def machine_of(hardware: Hardware) -> Machine:
-    return Machine(
-        {name: (engine.kind, engine.units.value) for name, engine in hardware.engines.items()},
-        queue_depth=hardware.queue_depth.value if hardware.queue_depth else None,
-        memory_bytes=hardware.memory.value if hardware.memory else None,
-        **{f"{name}_ns": figure.value for name, figure in hardware.overheads.items()},
-    )
 
 
 def new_name(name: object, kind: str, number: int, taken: Container[str]) -> str:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from topscv_sim import cv, nn
 from topscv_sim._allocation import Allocation
 from topscv_sim._call import Call, planned_call
-from topscv_sim._context import Context, machine_of, new_name, report_failed_threads
+from topscv_sim._context import Context, new_name, report_failed_threads
 from topscv_sim._data import Image, Tensor
 from topscv_sim._executor import Executor, Planned
 from topscv_sim._graph import Graph
@@ -35,7 +35,7 @@ from topscv_sim.common import checks
 from topscv_sim.common.checks import blaming
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, missing
 from topscv_sim.scheduler import memory
-from topscv_sim.scheduler.core import Scheduler
+from topscv_sim.scheduler.core import Machine, Scheduler
 
 if TYPE_CHECKING:
     from topscv_sim.profiling.profile import Profile
@@ -70,7 +70,7 @@ class Device:
         kernels: Literal["numpy", "opencv"] = "numpy",
     ) -> None:
         hardware = load_hardware(profile)
-        self._scheduler = Scheduler(machine_of(hardware), profiling=bool(profiling))
+        self._scheduler = Scheduler(Machine(**hardware.machine_fields()), profiling=bool(profiling))
         with blaming("Device"):
             self._context = Context(
                 hardware,

@@ -9,6 +9,7 @@ import numpy as np
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, missing
 from topscv_sim.formats.image_header import ImageHeader
+from topscv_sim.formats.video_spec import VideoSpec as VideoSpec
 
 
 @dataclass(frozen=True)
@@ -217,39 +218,6 @@ class FileSpec:
     def nbytes(self) -> int:
         """A typical size. The true one depends on pixel values, which no cost may."""
         return 3 * self.pixels // (10 if self.header.codec == "jpeg" else 2) + 1
-
-
-@dataclass(frozen=True)
-class VideoSpec:
-    """One encoded frame of a video, on the host. `subsampling` is as in `ImageHeader`."""
-
-    codec: str
-    width: int
-    height: int
-    bits: int = 8
-    subsampling: str = "420"
-
-    def __str__(self) -> str:
-        return f"{self.width}x{self.height} {self.kind} frame"
-
-    @property
-    def plain(self) -> bool:
-        """Whether it is 8-bit 4:2:0 H.264 or HEVC, which is what profiles have costs for."""
-        return self.codec != "mjpeg" and (self.bits, self.subsampling) == (8, "420")
-
-    @property
-    def kind(self) -> str:
-        chroma = ":".join(self.subsampling) if self.subsampling.isdigit() else self.subsampling
-        return self.codec if self.plain else f"{self.bits}-bit {chroma} {self.codec}"
-
-    @property
-    def pixels(self) -> int:
-        return self.width * self.height
-
-    @property
-    def nbytes(self) -> int:
-        """A typical size: 1080p at 30 frames a second comes to 5 Mbit/s."""
-        return self.pixels // 100 + 1
 
 
 @dataclass(frozen=True)

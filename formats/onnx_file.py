@@ -1,16 +1,59 @@
-"""The weights of an ONNX graph, wherever its exporter put them."""
+"""Reads an ONNX file, and finds its weights wherever its exporter put them."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper
+from onnx.external_data_helper import uses_external_data
+
+from topscv_sim.common import checks
+from topscv_sim.common.errors import DecodeError, Error, FileError
+from topscv_sim.formats.units import show_bytes
 
 _TWO_TO_A_BYTE = ("int4", "uint4", "float4_e2m1fn")
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
+_RUNTIME_PREFIX = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : ")
+
+
+@contextmanager
+def as_error(kind: type[Error], what: str) -> Iterator[None]:
+    """The errors of onnx, protobuf and ONNX Runtime have no base but Exception."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        reason = _RUNTIME_PREFIX.sub("", " ".join(str(error).split()))
+        raise kind(f"{what}: {checks.printable(reason[:500])}") from None
+
+
+def read_model(data: bytes, folder: Path | None, limit_bytes: int) -> onnx.ModelProto:
+    """`folder` holds any weights that are stored beside the file."""
+    if data.startswith(b"version https://git-lfs"):
+        raise DecodeError("this is a Git LFS pointer, not the model. Fetch it with git lfs pull.")
+    with as_error(DecodeError, "this is not an ONNX model, or it is cut off"):
+        model = onnx.load_model_from_string(data)
+        if not model.graph.output:
+            raise ValueError("it has no graph")
+        nbytes = bytes_of(model.graph)
+    if nbytes > limit_bytes:
+        raise FileError(
+            f"its weights take {show_bytes(nbytes)}, over the limit of {show_bytes(limit_bytes)}. "
+            "Raise host_limit_bytes."
+        )
+    if folder is not None:
+        with as_error(DecodeError, "the weights that are stored beside it cannot be read"):
+            onnx.load_external_data_for_model(model, str(folder))
+    elif any(map(uses_external_data, weights_of(model.graph))):
+        raise DecodeError(
+            "the model's weights are in another file, so give its path, not its bytes"
+        )
+    return model
 
 
 def weights_of(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:

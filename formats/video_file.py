@@ -18,13 +18,13 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topscv_sim.backends.specs import VideoSpec
 from topscv_sim.common import checks, extras
 from topscv_sim.common.errors import DecodeError, FileError, MissingFileError, StateError
 from topscv_sim.formats import jpeg_header
 from topscv_sim.formats.color_spaces import UNTAGGED, tagged
 from topscv_sim.formats.video_containers import CONTAINERS, ends_early
 from topscv_sim.formats.video_packets import Packets, demuxed, read_packets
+from topscv_sim.formats.video_spec import VideoSpec
 
 if TYPE_CHECKING:
     from av import VideoFrame, VideoStream

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.cost import Cost
@@ -52,6 +52,15 @@ class Hardware:
     costs: Mapping[str, Mapping[str, Sequence[Cost]]] = field(default_factory=dict)
     dtypes: Mapping[str, Figure[list[str]]] = field(default_factory=dict)
     added_ops: Mapping[str, "Op"] = field(default_factory=dict)
+
+    def machine_fields(self) -> dict[str, Any]:
+        """All that the scheduler needs of it, as the fields of a `Machine`."""
+        return {
+            "engines": {name: (e.kind, e.units.value) for name, e in self.engines.items()},
+            "queue_depth": self.queue_depth.value if self.queue_depth else None,
+            "memory_bytes": self.memory.value if self.memory else None,
+            **{f"{name}_ns": figure.value for name, figure in self.overheads.items()},
+        }
 
     def engines_of(self, kind: str) -> list[str]:
         return [name for name, engine in self.engines.items() if engine.kind == kind]

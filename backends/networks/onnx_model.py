@@ -1,9 +1,7 @@
 """An ONNX model: its values through ONNX Runtime, and its shapes and its work from its graph."""
 
 import math
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +10,31 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper, inliner, shape_inference
-from onnx.external_data_helper import uses_external_data
 
 from topscv_sim.backends.networks.onnx_work import Shapes, work_of
 from topscv_sim.backends.ops.infer import Work
 from topscv_sim.backends.specs import TensorSpec
 from topscv_sim.common import checks
-from topscv_sim.common.errors import ArgumentError, DecodeError, Error, FileError
-from topscv_sim.formats.onnx_file import bytes_of, main_dtype, numpy_dtype, weights_of
-from topscv_sim.formats.units import show_bytes
+from topscv_sim.common.errors import ArgumentError, DecodeError
+from topscv_sim.formats.onnx_file import (
+    as_error,
+    bytes_of,
+    main_dtype,
+    numpy_dtype,
+    read_model,
+)
 
 # Shape inference needs the values of small constants, such as a Reshape's, but not the weights.
 _SMALL_CONSTANT = 1024
 _FATAL_ONLY = 4
-_RUNTIME_PREFIX = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : ")
 
 
 class OnnxModel:
     """`folder` holds any weights that are stored beside the file."""
 
     def __init__(self, data: bytes, folder: Path | None, limit_bytes: int) -> None:
-        model = _parsed(data, folder, limit_bytes)
-        with _as_error(DecodeError, "ONNX Runtime cannot load the model"):
+        model = read_model(data, folder, limit_bytes)
+        with as_error(DecodeError, "ONNX Runtime cannot load the model"):
             model = inliner.inline_local_functions(model) if model.functions else model
             self.nbytes, self.dtype = bytes_of(model.graph), main_dtype(model.graph)
             self._data = model.SerializeToString()
@@ -59,7 +60,7 @@ class OnnxModel:
         self, session: Any, wanted: list[str] | None, arrays: Sequence[NDArray[Any]]
     ) -> list[NDArray[Any]]:
         feed = {each.name: array for each, array in zip(self._inputs, arrays, strict=True)}
-        with _as_error(ArgumentError, "the model cannot run on this input"):
+        with as_error(ArgumentError, "the model cannot run on this input"):
             return list(session.run(wanted, feed))
 
     def _shapes(self, inputs: tuple[TensorSpec, ...]) -> Shapes:
@@ -82,7 +83,7 @@ class OnnxModel:
         for name, probe in zip(names, probes, strict=True):
             model.graph.node.append(helper.make_node("Shape", [name], [probe]))
             model.graph.output.append(onnx.ValueInfoProto(name=probe))
-        with _as_error(ArgumentError, "the shapes in the model cannot be found"):
+        with as_error(ArgumentError, "the shapes in the model cannot be found"):
             session = _session(model.SerializeToString())
         found = self._run(session, probes, [np.zeros(spec.shape, spec.dtype) for spec in inputs])
         return {name: tuple(shape.tolist()) for name, shape in zip(names, found, strict=True)}
@@ -109,39 +110,6 @@ class OnnxModel:
                         else ""
                     )
                 )
-
-
-@contextmanager
-def _as_error(kind: type[Error], what: str) -> Iterator[None]:
-    """The errors of onnx, protobuf and ONNX Runtime have no base but Exception."""
-    try:
-        yield
-    except Exception as error:  # noqa: BLE001
-        reason = _RUNTIME_PREFIX.sub("", " ".join(str(error).split()))
-        raise kind(f"{what}: {checks.printable(reason[:500])}") from None
-
-
-def _parsed(data: bytes, folder: Path | None, limit_bytes: int) -> onnx.ModelProto:
-    if data.startswith(b"version https://git-lfs"):
-        raise DecodeError("this is a Git LFS pointer, not the model. Fetch it with git lfs pull.")
-    with _as_error(DecodeError, "this is not an ONNX model, or it is cut off"):
-        model = onnx.load_model_from_string(data)
-        if not model.graph.output:
-            raise ValueError("it has no graph")
-        nbytes = bytes_of(model.graph)
-    if nbytes > limit_bytes:
-        raise FileError(
-            f"its weights take {show_bytes(nbytes)}, over the limit of {show_bytes(limit_bytes)}. "
-            "Raise host_limit_bytes."
-        )
-    if folder is not None:
-        with _as_error(DecodeError, "the weights that are stored beside it cannot be read"):
-            onnx.load_external_data_for_model(model, str(folder))
-    elif any(map(uses_external_data, weights_of(model.graph))):
-        raise DecodeError(
-            "the model's weights are in another file, so give its path, not its bytes"
-        )
-    return model
 
 
 def _session(data: bytes) -> Any:
@@ -179,7 +147,7 @@ def _inferred_shapes(outline: onnx.ModelProto, inputs: Shapes) -> Shapes:
         if value.name in inputs:
             element = value.type.tensor_type.elem_type
             value.type.CopyFrom(helper.make_tensor_type_proto(element, inputs[value.name]))
-    with _as_error(ArgumentError, "the model cannot run on this input"):
+    with as_error(ArgumentError, "the model cannot run on this input"):
         graph = shape_inference.infer_shapes(model, data_prop=True).graph
     shapes = {weights.name: tuple(weights.dims) for weights in graph.initializer}
     for value in (*graph.input, *graph.value_info, *graph.output):

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import topscv_sim
-from topscv_sim import backends, planning, profiling, scheduler
+from topscv_sim import backends, common, formats, planning, profiling, scheduler
 from topscv_sim.formats.schema import Section
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.scenario.tables import Tables
@@ -18,7 +18,7 @@ _SCALARS = {bool, int, float, range, str, type(None)}
 def build_on_disk() -> str:
     """The version and a digest of the source, which also tells an edited checkout apart."""
     digest = sha256()
-    for package in (topscv_sim, backends, planning, profiling, scheduler):
+    for package in (topscv_sim, backends, common, formats, planning, profiling, scheduler):
         folder = Path(str(package.__file__)).parent
         # Once installed, the others are inside the first, and in a checkout they are beside it.
         found = folder.glob("[!.]*.py" if package is topscv_sim else "**/[!.]*.py")

@@ -1,10 +1,8 @@
 """Turns a scenario into a model: its pipeline, with the counts, settings and costs put in."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
 
-from topscv_sim._context import machine_of
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.common.errors import Error
 from topscv_sim.planning.scenario.arrival_table import read_arrival_times
@@ -77,7 +75,9 @@ class _Compiler:
             for name, figure in hardware.overheads.items()
             if figure.value and (self._file.run.profiling or name != "debug_packet")
         }
-        return replace(machine_of(hardware), **overheads)  # type: ignore[arg-type]
+        fields = hardware.machine_fields()
+        fields.update(overheads)
+        return Machine(**fields)
 
     def _source(self, name: str, source: Source) -> SourceModel:
         route, goal = self._pipeline.routes[name], source.goal or self._file.goal
