@@ -16,8 +16,8 @@ from topscv_sim.backends.hardware.cost import DtypeName, FormatName
 from topscv_sim.backends.hardware.figure import Marked, Text, UnitCount
 from topscv_sim.backends.registry import OPS, TENSOR_OPS
 from topscv_sim.common.checks import brief
+from topscv_sim.formats.quantities import Bytes, Duration, Percent, Share, Size
 from topscv_sim.formats.schema import JsonSchema, Section, Written, either, keyword
-from topscv_sim.planning.scenario.quantities import Bytes, Duration, Percent, Share, Size
 
 MAX_BATCH = 4096
 

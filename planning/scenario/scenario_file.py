@@ -9,6 +9,7 @@ from topscv_sim.backends.hardware.cost import FormatName
 from topscv_sim.backends.hardware.figure import Text
 from topscv_sim.common.checks import brief
 from topscv_sim.formats.columns import scale
+from topscv_sim.formats.quantities import Count, Duration, Priority, Rate, Size, Span
 from topscv_sim.formats.schema import (
     AS_ONE_OR_LIST,
     FileSection,
@@ -21,7 +22,6 @@ from topscv_sim.formats.schema import (
 )
 from topscv_sim.formats.table import plain
 from topscv_sim.planning.scenario.ops_file import BatchSize, OpEntry
-from topscv_sim.planning.scenario.quantities import Count, Duration, Priority, Rate, Size, Span
 
 MAX_SOURCES = 10_000
 MAX_WORKERS = 10_000

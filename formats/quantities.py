@@ -1,4 +1,4 @@
-"""The types of a scenario's values."""
+"""The types of the values in a scenario and in an op's arguments, read with their units."""
 
 from typing import Annotated
 
