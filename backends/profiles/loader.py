@@ -32,7 +32,7 @@ ProfileSource = str | os.PathLike[str] | Mapping[str, Any] | Extended
 
 T = TypeVar("T")
 
-_SHIPPED = Path(__file__).with_name("devices")
+_SHIPPED = Path(__file__).parent
 _NOTHING = Hardware()
 
 
