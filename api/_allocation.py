@@ -1,18 +1,22 @@
-"""The owner of a block of device memory. When its last reference goes, the block is freed."""
+"""The owner of a block of device memory, and the operands through which a task uses it."""
 
 import weakref
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 from topscv_sim._context import Context
-from topscv_sim._storage import Storage
+from topscv_sim._storage import Read, Storage
 from topscv_sim._stream import Stream, queue_of
+from topscv_sim._views import View
+from topscv_sim.backends.specs import Spec
 from topscv_sim.common.errors import StateError, UseAfterFreeError
 from topscv_sim.scheduler import stream as scheduled
 from topscv_sim.scheduler.memory import Block
 
 
 class Allocation:
-    """Queued tasks hold the block and the storage but never this, so they do not keep it alive."""
+    """Frees its block when dropped. Queued tasks hold the block and the storage, but never this."""
 
     def __init__(self, context: Context, block: Block, *, pooled: bool = False) -> None:
         self.context = context
@@ -84,3 +88,36 @@ class Slot(Allocation):
             f"{who}: a graph's inputs and what is made from them have no memory or values. "
             "Name it with graph.output, and use what graph.launch gives."
         )
+
+
+class Operand(NamedTuple):
+    """A task's input or output: how to read it or where to write it, and its block on the card.
+
+    Whatever keeps an operand for later keeps its `allocation` alive. A task does not.
+    """
+
+    spec: Spec
+    read: Read = lambda: None
+    block: Block | None = None
+    path: str | None = None
+    allocation: Allocation | None = None
+    view: View | None = None
+    storage: Storage | None = None
+
+    @property
+    def strided(self) -> bool:
+        return self.view is not None and not self.view.contiguous
+
+    def check_live(self, who: str) -> None:
+        if self.allocation is not None:
+            self.allocation.check_live(who, f"a {self.spec}")
+
+
+def operand_on(allocation: Allocation, spec: Spec, view: View | None = None) -> Operand:
+    storage = allocation.storage
+    read = partial(storage.read, spec, view) if allocation.context.pixels else storage.check_written
+    return Operand(spec, read, allocation.block, None, allocation, view, storage)
+
+
+def blocks_of(operands: Sequence[Operand]) -> list[Block]:
+    return [operand.block for operand in operands if operand.block]

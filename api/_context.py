@@ -20,6 +20,7 @@ from topscv_sim.common.errors import (
     OutOfMemoryError,
     RaceError,
     RaceWarning,
+    StateError,
     ThreadWarning,
 )
 from topscv_sim.scheduler.commands import Packet
@@ -58,6 +59,13 @@ class Context:
             self._calls[whose] += 1
             key = draws.key_of(self.seed, *whose, self._calls[whose])
         return _packets_of(plan, self.scheduler, key)
+
+    def check_running(self, stream: Stream, who: str) -> None:
+        if stream in self.captures:
+            raise StateError(
+                f"{who}: {stream} is being captured, and a graph holds only ops, uploads and work. "
+                "Make this call after the capture."
+            )
 
     def check_order(
         self, name: str, stream: Stream, reads: Sequence[Block], writes: Sequence[Block]

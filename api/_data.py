@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topscv_sim._allocation import Allocation, Slot
-from topscv_sim._launch import Operand, Target, launch, operand_on, plan
+from topscv_sim._allocation import Allocation, Operand, Slot, operand_on
+from topscv_sim._choices import Format, Layout
+from topscv_sim._plan import plan
 from topscv_sim._showing import data_html, image_png
 from topscv_sim._storage import Storage
 from topscv_sim._stream import Stream, queue_of
+from topscv_sim._submit import submit
 from topscv_sim._views import View, index_parts
 from topscv_sim.backends.ops.copies import DOWNLOAD
 from topscv_sim.backends.ops.tensors import tensor_spec
@@ -88,12 +90,6 @@ class Data(Generic[S]):
     def _operand(self, who: str) -> Operand:
         return operand_on(self._allocation(who), self._spec, self._view)
 
-    def _target(self, who: str) -> Target:
-        return Target.at(self._operand(who))
-
-    def _alias(self, who: str) -> Self:
-        return type(self)(self._spec, self._allocation(who), owner=False, view=self._view)
-
     @property
     def _strided(self) -> bool:
         return self._view is not None and not self._view.contiguous
@@ -103,8 +99,8 @@ class Data(Generic[S]):
         context, host_side = self._context, Storage()
         source, home = self._operand("download"), self._allocation("download").home_stream
         queue = home if stream is None else queue_of(stream, context, "download")
-        executable = plan(context, DOWNLOAD, [source], {"pinned": pinned}, None, queue)
-        task, _ = launch(context, executable, [source], [Target(host_side)], queue, name)
+        planned = plan(context, DOWNLOAD, [source], {"pinned": pinned}, queue, name=name)
+        task, _ = submit(planned._replace(outs=[Operand(self._spec, storage=host_side)]))
         context.scheduler.finish(task)
         return host_side
 
@@ -265,14 +261,14 @@ class Tensor(_Array[TensorSpec]):
         layout = self.layout and "".join(self.layout[axis] for axis in order)
         return self._viewed("permute", view, layout if layout in LAYOUTS else None)
 
-    def reshape(self, shape: int | Sequence[int], layout: str | None = None) -> Tensor:
+    def reshape(self, shape: int | Sequence[int], layout: Layout | None = None) -> Tensor:
         """The same elements in another shape, in which one size may be -1."""
         self._check_contiguous("reshape")
         with blaming("reshape"):
             view = self._geometry.reshaped(shape)
         return self._viewed("reshape", view, layout)
 
-    def as_image(self, format: str) -> Image:
+    def as_image(self, format: Format) -> Image:
         """It must be uint8 or float32, in the shape that an image of `format` has."""
         self._check_contiguous("as_image")
         with blaming("as_image"):

@@ -1,7 +1,5 @@
 """A simulated card, and the host that drives it."""
 
-from __future__ import annotations
-
 import inspect
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -13,16 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from topscv_sim import cv, nn
-from topscv_sim._allocation import Allocation
-from topscv_sim._call import Call, planned_call
+from topscv_sim._allocation import Allocation, Operand
+from topscv_sim._call import Call, bound_arguments, op_function, plan_call
+from topscv_sim._choices import Format, Layout
 from topscv_sim._context import Context, new_name, report_failed_threads
 from topscv_sim._data import Image, Tensor
-from topscv_sim._executor import Executor, Planned
+from topscv_sim._executor import Executor
 from topscv_sim._graph import Graph
-from topscv_sim._launch import Operand
 from topscv_sim._memory import Buffer, Pool, fitting_image
+from topscv_sim._plan import Planned
 from topscv_sim._showing import device_html
-from topscv_sim._stream import Event, Stream
+from topscv_sim._stream import Event, Stream, queue_of
 from topscv_sim._threads import Queue, Thread
 from topscv_sim.backends.op import Op
 from topscv_sim.backends.ops.tensors import tensor_spec
@@ -33,7 +32,13 @@ from topscv_sim.backends.registry import OPS
 from topscv_sim.backends.specs import ImageSpec, Spec, format_named, numpy_dtype
 from topscv_sim.common import checks
 from topscv_sim.common.checks import blaming
-from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, missing
+from topscv_sim.common.errors import (
+    INVALID_ARGUMENT,
+    ArgumentError,
+    ArgumentTypeError,
+    Error,
+    missing,
+)
 from topscv_sim.scheduler import memory
 from topscv_sim.scheduler.core import Machine, Scheduler
 
@@ -200,47 +205,49 @@ class Device:
         """None where the profile states no `memory`."""
         return self._scheduler.memory.capacity_bytes
 
+    @op_function
     def image(
         self,
         array: ArrayLike,
-        format: str,
+        format: Format,
         *,
         out: Image | None = None,
         stream: Stream | None = None,
         pinned: bool = True,
         name: str | None = None,
-    ) -> Image:
+    ) -> Call[Image]:
         """Upload a uint8 or float32 array, as it is now. If not `pinned`, wait for the copy."""
         with blaming("image"):
             values = _as_array(array)
             spec = ImageSpec.of_array(values.shape, values.dtype.name, format_named(format))
-        upload = self._upload(spec, values, stream)
-        return upload.run(Image, {"pinned": pinned}, out, None, name, blocking=not pinned)
+        return self._upload(spec, values, out, stream, pinned, name)
 
+    @op_function
     def tensor(
         self,
         array: ArrayLike,
-        layout: str | None = None,
+        layout: Layout | None = None,
         *,
         out: Tensor | None = None,
         stream: Stream | None = None,
         pinned: bool = True,
         name: str | None = None,
-    ) -> Tensor:
+    ) -> Call[Tensor]:
         """Upload an array of any shape, as `image` does. `layout` names its axes, as in ndhwc."""
         with blaming("tensor"):
             values = _as_array(array)
             spec = tensor_spec(values.shape, values.dtype, layout)
-        upload = self._upload(spec, values, stream)
-        return upload.run(Tensor, {"pinned": pinned}, out, None, name, blocking=not pinned)
+        return self._upload(spec, values, out, stream, pinned, name)
 
-    def empty_image(self, size: tuple[int, int], format: str, dtype: DTypeLike = "uint8") -> Image:
+    def empty_image(
+        self, size: tuple[int, int], format: Format, dtype: DTypeLike = "uint8"
+    ) -> Image:
         """An image with memory of its own (basic mode), which reads as zeros until written."""
         spec = fitting_image(self._context, size, format, dtype, None)
         return Image(spec, self._allocate(spec.nbytes, "empty_image"))
 
     def empty_tensor(
-        self, shape: int | Sequence[int], dtype: DTypeLike = "float32", layout: str | None = None
+        self, shape: int | Sequence[int], dtype: DTypeLike = "float32", layout: Layout | None = None
     ) -> Tensor:
         """A tensor with memory of its own, which reads as zeros until written."""
         with blaming("empty_tensor"):
@@ -268,26 +275,27 @@ class Device:
 
     def explain(self, op: Callable[..., object], /, *args: Any, **kwargs: Any) -> Plan:
         """Where `op(*args, **kwargs)` would run, why, and at what cost. Nothing runs."""
-        return self._planned(op, args, kwargs, "explain").executable.plan
+        _, planned = self._planned(op, args, kwargs, "explain")
+        return planned.plan
 
     def prepare(self, op: Callable[..., object], /, *args: Any, **kwargs: Any) -> Executor:
         """The first phase of `op(*args, **kwargs)`: check and plan it, which takes no time.
 
         An error has a `status`: 161001 for a missing argument, and 161002 for an invalid one.
         """
-        planned = self._planned(op, args, kwargs, "prepare")
-        if op is cv.decode_video:
+        call, planned = self._planned(op, args, kwargs, "prepare")
+        if call.opens:
             raise ArgumentError("prepare: decode_video opens a session, which is many calls")
-        operands = [*planned.sources, *(out._operand("prepare") for out in planned.outs)]
+        operands = (*planned.sources, *planned.outs)
         for allocation in filter(None, (operand.allocation for operand in operands)):
             allocation.check_real("prepare")
-        return Executor(planned)
+        return Executor(call, planned)
 
     def graph(self, name: str = "graph") -> Graph:
         """An empty graph, to declare inputs in or to capture a stream into."""
         return Graph(self._context, checks.name(name, "graph: name"))
 
-    def profile(self) -> Profile:
+    def profile(self) -> "Profile":
         """Tables and pictures of all that has ended so far. Synchronize first to see everything."""
         from topscv_sim.profiling.profile import Profile  # pandas is slow to import
 
@@ -296,15 +304,27 @@ class Device:
 
     def _planned(
         self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], who: str
-    ) -> Planned:
+    ) -> tuple[Call[Any], Planned]:
+        """Describe and plan `op(*args, **kwargs)`. Every error that comes of it has a status."""
         name = getattr(op, "__name__", "")
         ours = name in OPS and op in (getattr(cv, name, None), getattr(nn, name, None))
         added = inspect.isfunction(op) and isinstance(getattr(op, "op", None), Op)
-        if not (ours or added or (inspect.ismethod(op) and op in (self.image, self.tensor))):
+        upload = inspect.ismethod(op) and op in (self.image, self.tensor)
+        if not (ours or added or upload) or not hasattr(op, "_describe"):
             raise (missing if op is None else ArgumentTypeError)(
                 f"{who}: takes an op, such as cv.resize, not {checks.brief(op)}"
             )
-        return planned_call(self._context, op, args, kwargs, who)
+        bound_arguments(inspect.signature(op), args, kwargs, f"{who}: {name}")
+        try:
+            if kwargs.get("stream") is not None:
+                queue_of(kwargs["stream"], self._context, who)
+            elif op in (cv.decode, cv.decode_video):  # A file is on no device.
+                kwargs = {**kwargs, "stream": self._default_stream}
+            call = op._describe(*((self, *args) if upload else args), **kwargs)
+            return call, plan_call(call, self._context)
+        except Error as error:
+            error.status = error.status or INVALID_ARGUMENT
+            raise
 
     def _sip_count(self, limit: object) -> int:
         hardware = self._context.hardware
@@ -323,11 +343,21 @@ class Device:
         self._scheduler.host.caller()
         return Allocation(self._context, self._scheduler.memory.allocate(nbytes, who))
 
-    def _upload(self, spec: Spec, values: NDArray[Any], stream: Stream | None) -> Call:
+    def _upload(
+        self,
+        spec: Spec,
+        values: NDArray[Any],
+        out: object,
+        stream: Stream | None,
+        pinned: bool,
+        name: str | None,
+    ) -> Call[Any]:
         self._context.check_host_limit(spec, "upload")
         dtype = numpy_dtype(values.dtype.name)  # in this machine's byte order
         snapshot = np.array(values, dtype, order="C") if self._context.pixels else None
-        return Call(OPS["upload"], Operand(spec, lambda: snapshot), stream, self._context)
+        inputs, arguments = [Operand(spec, lambda: snapshot)], {"pinned": pinned}
+        call: Call[Any] = Call(OPS["upload"], inputs, arguments, out, None, stream, name)
+        return call._replace(context=self._context, blocking=not pinned)
 
 
 def _as_array(array: ArrayLike) -> NDArray[Any]:

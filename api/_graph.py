@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from numpy.typing import DTypeLike
 
 from topscv_sim._allocation import Allocation, Slot
+from topscv_sim._call import Call
+from topscv_sim._choices import Format, Layout
 from topscv_sim._context import Context
 from topscv_sim._data import Data, Image, Tensor, data_on
-from topscv_sim._executor import Planned
 from topscv_sim._graph_run import GraphRun, Node
-from topscv_sim._launch import fits
 from topscv_sim._memory import fitting_image
+from topscv_sim._plan import Planned, fits
 from topscv_sim._stream import Stream, queue_of
 from topscv_sim.backends.ops.tensors import tensor_spec
 from topscv_sim.backends.plan import Plan
@@ -52,10 +52,10 @@ class Graph:
     @property
     def plans(self) -> tuple[Plan, ...]:
         """For each op, in the order that they joined: where it runs, why, and at what cost."""
-        return tuple(node.executable.plan for node in self._nodes if isinstance(node, Planned))
+        return tuple(node.plan for node in self._nodes if isinstance(node, Planned))
 
     def image(
-        self, name: str, size: tuple[int, int], format: str, dtype: DTypeLike = "uint8"
+        self, name: str, size: tuple[int, int], format: Format, dtype: DTypeLike = "uint8"
     ) -> Image:
         """Declare an input. It has a shape for ops to check, but no values."""
         spec = fitting_image(self._context, size, format, dtype, None)
@@ -67,7 +67,7 @@ class Graph:
         name: str,
         shape: int | Sequence[int],
         dtype: DTypeLike = "float32",
-        layout: str | None = None,
+        layout: Layout | None = None,
     ) -> Tensor:
         """Declare an input, as `image` does."""
         with blaming("tensor"):
@@ -90,7 +90,7 @@ class Graph:
         """
         context, kept = self._context, len(self._nodes)
         queue = queue_of(stream, context, "capture")
-        stream._check_running("capture")
+        context.check_running(queue, "capture")
         context.captures[queue] = self
         try:
             yield
@@ -129,21 +129,21 @@ class Graph:
         results = run.submit(wanted) | outs
         return {name: results[name] for name in self._outputs}
 
-    def _add(self, planned: Planned, *, captured: bool) -> list[Data[Any]]:
+    def _add(self, call: Call[Any], planned: Planned, *, captured: bool) -> list[Data[Any]]:
         """The results of a `captured` call have memory of their own. Others get it at a launch."""
-        op, problem = planned.op, planned.executable.problem
-        if planned.blocking:
+        op, problem = planned.op, planned.problem
+        if call.blocking:
             raise StateError(f"{op.name}: a graph cannot hold a copy that blocks. Use pinned=True.")
         if reason := op.refuse_in_graph(problem):
             raise ArgumentError(f"{op.name}: {reason}")
         make = self._allocate if captured else self._slot
-        results = list(planned.outs or (data_on(spec, make(spec)) for spec in problem.outputs))
+        results = list(call.outs or (data_on(spec, make(spec)) for spec in problem.outputs))
         for result in results:
-            result._plan = planned.executable.plan
+            result._plan = planned.plan
             if captured:
                 result._allocation(op.name).captured_on = planned.queue
-        # Views of its own, so that only freeing the memory, and not a handle, ends its use.
-        self._nodes.append(replace(planned, outs=[result._alias(op.name) for result in results]))
+        # It keeps operands, so that only freeing the memory, and not a handle, ends its use.
+        self._nodes.append(planned._replace(outs=[result._operand(op.name) for result in results]))
         return results
 
     def _add_work(self, packet: Packet) -> None:

@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from topscv_sim._allocation import Allocation, Slot
+from topscv_sim._allocation import Allocation, Operand, Slot, blocks_of, operand_on
 from topscv_sim._context import Context
-from topscv_sim._data import Data
-from topscv_sim._executor import Planned
+from topscv_sim._data import Data, data_on
 from topscv_sim._lanes import Job, submit_jobs
-from topscv_sim._launch import Operand, Target, blocks_of, operand_on, plan, task_of
-from topscv_sim._stream import check_running
+from topscv_sim._plan import Planned, plan
+from topscv_sim._submit import task_of
 from topscv_sim._views import View
 from topscv_sim.backends.ops.copies import COPY
-from topscv_sim.backends.strategy import Executable
 from topscv_sim.common.errors import ArgumentError
 from topscv_sim.scheduler.commands import Packet, Task
 from topscv_sim.scheduler.stream import Stream
@@ -28,10 +26,10 @@ class GraphRun:
         self, context: Context, name: str, nodes: Sequence[Node], queue: Stream, who: str
     ) -> None:
         context.scheduler.host.caller()
-        check_running(context, queue, who)
+        context.check_running(queue, who)
         self._context, self._name, self._queue, self._who = context, name, queue, who
         self._nodes = list(nodes)
-        self._written = {out._allocation(who): out for node in self._calls() for out in node.outs}
+        self._written = dict.fromkeys(_live(o, who) for node in self._calls() for o in node.outs)
         self._bound: dict[Allocation, tuple[Allocation, int]] = {}
         """For each slot, its memory and the element that it starts at."""
 
@@ -40,11 +38,9 @@ class GraphRun:
         if not data._strided or slot in self._written:
             self._bind(slot, data)
             return
-        context, queue, sources = self._context, self._queue, [data._operand(self._who)]
-        executable = plan(context, COPY, sources, {}, None, queue)
-        copy = Planned(context, COPY, executable, None, queue, sources, [declared], COPY.name)
-        self._nodes.insert(0, copy)
-        self._written[slot] = declared
+        copy = plan(self._context, COPY, [data._operand(self._who)], {}, self._queue)
+        self._nodes.insert(0, copy._replace(outs=[declared._operand(self._who)]))
+        self._written[slot] = None
 
     def bind_output(self, name: str, declared: Data[Any], data: Data[Any]) -> None:
         slot = declared._allocation(self._who)
@@ -59,24 +55,23 @@ class GraphRun:
     def submit(self, outputs: Mapping[str, Data[Any]]) -> dict[str, Data[Any]]:
         """Gives the real data for each of `outputs`."""
         context, memory = self._context, self._context.scheduler.memory
-        executables = [node.executable_on(self._queue) for node in self._calls()]
+        self._nodes = [n.on(self._queue) if isinstance(n, Planned) else n for n in self._nodes]
         slots: list[Allocation] = [
             a for a in self._written if isinstance(a, Slot) and a not in self._bound
         ]
         kept = {data._allocation(self._who) for data in outputs.values()}
-        self._check(sum(slot.block.nbytes for slot in slots), executables)
+        self._check(sum(slot.block.nbytes for slot in slots))
 
         made = {s: Allocation(context, memory.allocate(s.block.nbytes, self._who)) for s in slots}
         self._bound |= {slot: (allocation, 0) for slot, allocation in made.items()}
         private = {allocation.block for slot, allocation in made.items() if slot not in kept}
-        jobs, workspaces, ready = [], [], iter(executables)
+        jobs, workspaces = [], []
         for node in self._nodes:
             if isinstance(node, Packet):
                 jobs.append(Job(Task(node.name, "work", None, (node,))))
                 continue
-            executable = next(ready)
-            jobs.append(self._job(node, executable))
-            block = memory.allocate(executable.plan.workspace_bytes, self._who)
+            jobs.append(self._job(node))
+            block = memory.allocate(node.plan.workspace_bytes, self._who)
             workspaces.append((block, jobs[-1].task))
         try:
             submit_jobs(context, self._name, jobs, self._queue, private)
@@ -96,7 +91,7 @@ class GraphRun:
             )
         self._bound[slot] = (data._allocation(self._who), data._view.offset if data._view else 0)
 
-    def _check(self, slot_bytes: int, executables: Sequence[Executable]) -> None:
+    def _check(self, slot_bytes: int) -> None:
         context, queue = self._context, self._queue
         sources = [source for node in self._calls() for source in node.sources]
         for source in sources:
@@ -110,7 +105,7 @@ class GraphRun:
         reads = [self._real(s.allocation).block for s in sources if s.allocation]
         writes = [self._real(allocation).block for allocation in self._written]
         context.check_order(f"graph {self._name!r}", queue, reads, writes)
-        workspace_bytes = sum(executable.plan.workspace_bytes for executable in executables)
+        workspace_bytes = sum(node.plan.workspace_bytes for node in self._calls())
         context.scheduler.memory.check_room(slot_bytes + workspace_bytes, self._who)
 
     def _real(self, allocation: Allocation) -> Allocation:
@@ -126,11 +121,11 @@ class GraphRun:
             view = view._replace(offset=view.offset + offset)
         return operand_on(allocation, operand.spec, view)
 
-    def _job(self, node: Planned, executable: Executable) -> Job:
+    def _job(self, node: Planned) -> Job:
         sources = [self._operand(source) for source in node.sources]
-        targets = [Target.at(self._operand(out._operand(self._who))) for out in node.outs]
-        task = task_of(self._context, executable, sources, targets, self._queue, node.name)
-        return Job(task, blocks_of(sources), blocks_of(targets))
+        outs = [self._operand(out) for out in node.outs]
+        task = task_of(node._replace(sources=sources), outs)
+        return Job(task, blocks_of(sources), blocks_of(outs))
 
     def _result(self, data: Data[Any], made: Mapping[Allocation, Allocation]) -> Data[Any]:
         slot = data._allocation(self._who)
@@ -141,3 +136,9 @@ class GraphRun:
         result = type(data)(data._spec, real.allocation, owner=slot in made, view=real.view)
         result._plan = data._plan
         return result
+
+
+def _live(out: Operand, who: str) -> Allocation:
+    """An output's memory. If that was freed, the error names the output as its handle would."""
+    assert out.allocation is not None
+    return data_on(out.spec, out.allocation)._allocation(who)

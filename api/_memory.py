@@ -3,6 +3,7 @@
 from numpy.typing import DTypeLike
 
 from topscv_sim._allocation import Allocation
+from topscv_sim._choices import Format
 from topscv_sim._context import Context
 from topscv_sim._data import Image
 from topscv_sim._stream import Stream
@@ -26,7 +27,7 @@ class Buffer:
     def nbytes(self) -> int:
         return self._allocation.block.nbytes
 
-    def image(self, size: tuple[int, int], format: str, dtype: DTypeLike = "uint8") -> Image:
+    def image(self, size: tuple[int, int], format: Format, dtype: DTypeLike = "uint8") -> Image:
         """An image on the start of this buffer (advanced mode). Freeing it leaves the buffer."""
         self._allocation.check_live("image", self)
         spec = fitting_image(self._allocation.context, size, format, dtype, self.nbytes)
@@ -68,7 +69,7 @@ class Pool:
     def image(
         self,
         size: tuple[int, int],
-        format: str,
+        format: Format,
         dtype: DTypeLike = "uint8",
         *,
         timeout_ns: int | None = None,

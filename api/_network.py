@@ -1,17 +1,18 @@
 """Networks on the card: real values from ONNX Runtime or a function, and modelled time."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 
-from topscv_sim._call import Call, Source, context_of
+from topscv_sim._allocation import Operand
+from topscv_sim._call import Call, op_function, run
 from topscv_sim._context import Context
 from topscv_sim._data import Image, Tensor
-from topscv_sim._launch import Operand
-from topscv_sim._stream import Stream
+from topscv_sim._sources import Source
+from topscv_sim._stream import Stream, context_of
 from topscv_sim.backends.hardware.cost import Cost, batch_cost
 from topscv_sim.backends.hardware.figure import Standing
 from topscv_sim.backends.networks.function_model import FunctionModel
@@ -24,6 +25,17 @@ from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendEr
 from topscv_sim.formats.reading import read_bytes
 
 _MAX_BATCH = 2**31
+
+if TYPE_CHECKING:
+    # Only the model knows how many outputs it has, and a union would refuse both uses unless the
+    # caller narrowed it. So type checkers see one type that serves as either. The `Any` beside it
+    # lets a variable that held it take a plain tensor later.
+    class TensorOrTuple(Tensor, tuple[Tensor, ...]):  # type: ignore[misc]
+        def __iter__(self) -> Iterator[Tensor]: ...  # type: ignore[override]
+
+    Outputs: TypeAlias = TensorOrTuple | Any
+else:
+    Outputs = Tensor | tuple[Tensor, ...]
 
 
 class Network:
@@ -80,10 +92,12 @@ def load(
     loaded = Loaded(read, name or own_name, precision_of(read, precision), times)
     # The values stay with the model, so the card's copy only takes the time and the room.
     weights = Operand(TensorSpec((read.nbytes,), "uint8"), lambda: np.empty(0, np.uint8))
-    upload = Call(UPLOAD, weights, stream, context)
-    return Network(loaded, upload.run(Tensor, {}, None, None, "load", blocking=True))
+    return Network(
+        loaded, run(Call(UPLOAD, [weights], {}, None, None, stream, "load", blocking=True))
+    )
 
 
+@op_function
 def infer(
     network: Network,
     *inputs: Tensor | Image,
@@ -91,7 +105,7 @@ def infer(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Any:
+) -> Call[Outputs]:
     """Run a network from `nn.load`. Gives a tensor, or a tuple if the model has several outputs.
 
     `inputs` are in the model's order. The batch size is the first one's first axis; an image is 1.
@@ -103,10 +117,9 @@ def infer(
     if not inputs:
         raise missing(f"infer: give {network} its input")
     weights = network._weights._operand("infer")._replace(read=lambda: None)
-    call = Call(INFER, inputs[0], stream, network._weights._context, [*inputs[1:], weights])
-    outs = out if isinstance(out, Sequence) else [] if out is None else [out]
-    results = call.run_all({"network": network._loaded}, outs, backend, name)
-    return results[0] if len(results) == 1 else tuple(results)
+    operands, arguments = [*inputs, weights], {"network": network._loaded}
+    context = network._weights._context
+    return Call(INFER, operands, arguments, out, backend, stream, name, context, several=True)
 
 
 def _read(model: object, context: Context) -> tuple[Model, str]:

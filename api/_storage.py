@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topscv_sim._views import View
+from topscv_sim.backends.op import Kernel, Problem
 from topscv_sim.backends.specs import ContoursSpec, ImageSpec, Spec, TensorSpec, numpy_dtype
-from topscv_sim.backends.strategy import Executable
 from topscv_sim.common.checks import blaming
 from topscv_sim.common.errors import StateError
 from topscv_sim.formats.color_spaces import UNTAGGED, color_space_of, tagged
@@ -131,16 +131,18 @@ class KernelRun(DryRun):
         self,
         reads: Sequence[Read],
         outputs: Sequence[Destination],
-        executable: Executable,
+        kernel: Kernel | None,
+        problem: Problem,
         path: str | None,
     ) -> None:
         super().__init__(reads, outputs)
-        self._executable = executable
+        self._kernel = kernel
+        self._problem = problem
         self._path = path
         self._results: Sequence[Any] = ()
 
     def start(self) -> None:
-        kernel, problem = self._executable.kernel, self._executable.problem
+        kernel, problem = self._kernel, self._problem
         assert kernel is not None
         with blaming(self._path and repr(self._path)):
             inputs = [read() for read in self._reads]
@@ -153,6 +155,6 @@ class KernelRun(DryRun):
             ]
 
     def finish(self) -> None:
-        specs = self._executable.problem.outputs
+        specs = self._problem.outputs
         for (storage, view), spec, value in zip(self._outputs, specs, self._results, strict=True):
             storage.write(spec, value, view)

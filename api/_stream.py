@@ -5,7 +5,13 @@ from functools import partial
 
 from topscv_sim._context import Context
 from topscv_sim.common import checks
-from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendError, StateError
+from topscv_sim.common.errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    BackendError,
+    StateError,
+    missing,
+)
 from topscv_sim.scheduler import stream as scheduled
 from topscv_sim.scheduler.commands import Callback, Packet, Record, Task, Wait
 from topscv_sim.scheduler.engine import Engine
@@ -97,14 +103,14 @@ class Stream:
             Event(self._context) if event is None else _own_event(event, self._context, "record")
         )
         self._scheduler.host.caller()
-        self._check_running("record")
+        self._context.check_running(self._queue, "record")
         event._record = Record("record")
         self._scheduler.submit(self._queue, event._record)
         return event
 
     def wait(self, event: Event) -> None:
         """Hold this stream's later work until `event`'s latest record, as of now, is reached."""
-        self._check_running("wait")
+        self._context.check_running(self._queue, "wait")
         self._scheduler.submit(self._queue, Wait(_own_event(event, self._context, "wait")._record))
 
     def callback(
@@ -120,7 +126,7 @@ class Stream:
         An exception from it is a fault of the stream.
         """
         checks.plain_function(function, "callback")
-        self._check_running("callback")
+        self._context.check_running(self._queue, "callback")
         duration_ns = checks.duration(duration_ns, "callback: the duration")
         command = Callback(
             checks.name(name, "callback: name"), partial(function, *args), duration_ns
@@ -134,11 +140,8 @@ class Stream:
 
     def synchronize(self) -> None:
         """Block until all that was submitted has ended. Raises a fault once; then work resumes."""
-        self._check_running("synchronize")
+        self._context.check_running(self._queue, "synchronize")
         self._scheduler.synchronize(self._queue)
-
-    def _check_running(self, who: str) -> None:
-        check_running(self._context, self._queue, who)
 
     def _engine(self, name: str) -> Engine:
         engines = self._scheduler.engines
@@ -158,14 +161,6 @@ class Stream:
         return units
 
 
-def check_running(context: Context, queue: scheduled.Stream, who: str) -> None:
-    if queue in context.captures:
-        raise StateError(
-            f"{who}: {queue} is being captured, and a graph holds only ops, uploads and work. "
-            "Make this call after the capture."
-        )
-
-
 def queue_of(stream: object, context: Context, who: str) -> scheduled.Stream:
     """The scheduler's queue behind a `stream=` argument."""
     if not isinstance(stream, Stream):
@@ -173,6 +168,15 @@ def queue_of(stream: object, context: Context, who: str) -> scheduled.Stream:
     if stream._context is not context:
         raise ArgumentError(f"{who}: the stream and the data belong to different devices")
     return stream._queue
+
+
+def context_of(stream: object, who: str, why: str) -> Context:
+    """The device of a call that has nothing but its stream to name one."""
+    if not isinstance(stream, Stream):
+        raise (missing if stream is None else ArgumentTypeError)(
+            f"{who}: {why}, so give it a stream=, not {checks.brief(stream)}"
+        )
+    return stream._context
 
 
 def _own_event(event: object, context: Context, who: str) -> Event:

@@ -1,23 +1,24 @@
 """A video file's session on the card's decoder."""
 
-import os
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from topscv_sim._allocation import Allocation
-from topscv_sim._call import Call, Source, context_of
+from topscv_sim._allocation import Allocation, Operand
+from topscv_sim._call import Call, op_function, plan_call, run
+from topscv_sim._choices import ColorSpace, Format, VideoInterpolation
 from topscv_sim._data import Image
-from topscv_sim._launch import Operand, launch
-from topscv_sim._stream import Stream, check_running
+from topscv_sim._plan import Planned, error_prefix
+from topscv_sim._sources import Source, bytes_of, path_of
+from topscv_sim._stream import Stream, context_of
+from topscv_sim._submit import submit
 from topscv_sim.backends.ops.decode_video import DECODE_VIDEO, session_bytes
 from topscv_sim.common import checks
 from topscv_sim.common.checks import blaming
-from topscv_sim.common.errors import ArgumentTypeError, DecodeError, StateError, missing
+from topscv_sim.common.errors import DecodeError, StateError
 from topscv_sim.formats.color_spaces import color_space_named
 from topscv_sim.formats.video_file import Decoder, VideoFile, check_decodable, read_video
 
@@ -29,33 +30,16 @@ class Video:
     device memory until it is closed or dropped.
     """
 
-    def __init__(
-        self,
-        file: VideoFile,
-        path: str | None,
-        arguments: Mapping[str, object],
-        every: int,
-        backend: str | None,
-        stream: Stream,
-        name: str | None,
-    ) -> None:
-        self._file, self._path, self._decoder = file, path, Decoder(file)
-        self._arguments, self._every = arguments, every
-        self._backend, self._stream, self._name = backend, stream, name
+    def __init__(self, file: VideoFile, every: int, call: Call[Image], planned: Planned) -> None:
+        """`call` is that of any one frame."""
+        self._file, self._decoder = file, Decoder(file)
+        self._context, self._call, self._every = planned.context, call, every
         self._next = 0
-        self._session: Allocation | None = None
-        self._who = "decode_video" if path is None else f"decode_video: {path!r}"
-        context = stream._context
-        context.scheduler.host.caller()
-        if context.pixels:
-            with blaming(self._who):
-                check_decodable(file.spec)
-            context.check_host_limit(DECODE_VIDEO.define(file.spec, None, "nv12").output, self._who)
+        self._who = error_prefix("decode_video", planned.sources)
         # A skipped frame takes the time of any other, but its pixels go nowhere.
-        planned = Call(DECODE_VIDEO, self._frame(0), stream).plan(arguments, [], backend)
-        self._skipping = replace(planned, kernel=lambda _problem, _frame: np.empty(0, np.uint8))
-        memory = context.scheduler.memory
-        self._session = Allocation(context, memory.allocate(session_bytes(file.spec), self._who))
+        self._skipping = planned._replace(kernel=lambda _problem, _frame: np.empty(0, np.uint8))
+        block = self._context.scheduler.memory.allocate(session_bytes(file.spec), self._who)
+        self._session: Allocation | None = Allocation(self._context, block)
 
     def __repr__(self) -> str:
         width, height = self.size
@@ -102,16 +86,15 @@ class Video:
         """
         if self._session is None:
             raise StateError(f"{self._who}: the video is closed")
-        check_running(self._stream._context, self._stream._queue, self._who)
+        self._context.check_running(self._skipping.queue, self._who)
         if out is not None:  # So that a wrong one is refused before any frame is spent.
-            Call(DECODE_VIDEO, self._frame(0), self._stream).plan(self._arguments, [out], None)
+            plan_call(self._call._replace(out=out, backend=None))
         while (number := self._next) < self.frames:
             self._next += 1  # Before the call, during which another thread may read.
             try:
                 if number % self._every == 0:
-                    call = Call(DECODE_VIDEO, self._frame(number), self._stream)
-                    return call.run(Image, self._arguments, out, self._backend, self._name)
-                self._skip(number)
+                    return run(self._call._replace(inputs=[self._frame(number)], out=out))
+                submit(self._skipping._replace(sources=[self._frame()]))
             except Exception:
                 if self._next == number + 1:
                     self._next = number  # A frame that was refused can be read again.
@@ -128,30 +111,28 @@ class Video:
         self._session = None
         self._decoder = Decoder(self._file)  # The open one goes with the last task that needs it.
 
-    def _frame(self, number: int) -> Operand:
+    def _frame(self, number: int | None = None) -> Operand:
         """Each frame reads the session's memory, which is then kept until the last has ended."""
-        read = partial(self._decoder.i420, number) if self._stream._context.pixels else _nothing
         block = self._session.block if self._session else None
-        return Operand(self._file.spec, read, block, self._path)
-
-    def _skip(self, number: int) -> None:
-        stream, frame = self._stream, self._frame(number)._replace(read=_nothing)
-        name = self._name or DECODE_VIDEO.name
-        launch(stream._context, self._skipping, [frame], [], stream._queue, name)
+        frame = self._skipping.sources[0]._replace(block=block)
+        if number is None or not self._context.pixels:
+            return frame
+        return frame._replace(read=partial(self._decoder.i420, number))
 
 
+@op_function
 def decode_video(
     source: Source,
-    format: str = "nv12",
+    format: Format = "nv12",
     *,
     size: tuple[int, int] | None = None,
-    interpolation: str = "area",
-    color_space: str | None = None,
+    interpolation: VideoInterpolation = "area",
+    color_space: ColorSpace | None = None,
     every: int = 1,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Video:
+) -> Call[Video]:
     """Open an H.264 or HEVC file, from a path or bytes. Each frame is a task when it is read.
 
     The decoder scales down to `size` (area, linear or nearest) and converts to `format` on the way
@@ -159,9 +140,8 @@ def decode_video(
     frame in so many, from the first; the others are still decoded. `stream` is required.
     A device with `pixels=False` also takes other depths and chroma than 8-bit 4:2:0, and MJPEG.
     """
-    context_of(stream, "decode_video", "a file is on no device")
-    assert stream is not None
-    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    context = context_of(stream, "decode_video", "a file is on no device")
+    path = path_of(source)
     with blaming("decode_video"):
         every = checks.whole(every, "every", 1, 2**31)
         name = None if name is None else checks.name(name, "name")
@@ -169,20 +149,20 @@ def decode_video(
         with blaming(path and repr(path)):
             file = read_video(_local(source))._replace(override=color_space)
     arguments = {"size": size, "format": format, "interpolation": interpolation}
-    return Video(file, path, arguments, every, backend, stream, name)
+    frame = Operand(file.spec, path=path)
+    who = error_prefix("decode_video", [frame])
+    context.scheduler.host.caller()
+    if context.pixels:
+        with blaming(who):
+            check_decodable(file.spec)
+        context.check_host_limit(DECODE_VIDEO.define(file.spec, None, "nv12").output, who)
+    call: Call[Any] = Call(DECODE_VIDEO, [frame], arguments, None, backend, stream, name)
+    return call._replace(opens=partial(Video, file, every, call))
 
 
 def _local(source: Any) -> Path | bytes:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return bytes(source)
-    if not isinstance(source, str | os.PathLike):
-        raise (missing if source is None else ArgumentTypeError)(
-            f"takes a path or the bytes of a file, not {checks.brief(source)}"
-        )
+    if path_of(source) is None:
+        return bytes_of(source)
     if isinstance(source, str) and "://" in source:
         raise DecodeError("only local files are read, and this is a URL. Save it to a file first.")
     return Path(source).absolute()
-
-
-def _nothing() -> None:
-    return None

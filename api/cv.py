@@ -14,9 +14,11 @@ from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
-from topscv_sim._call import Call, Source, context_of, file_operand
+from topscv_sim._call import Call, op_function
+from topscv_sim._choices import BorderMode, ColorSpace, Format, Interpolation, WarpInterpolation
 from topscv_sim._data import Contours, Data, Image, Tensor
-from topscv_sim._stream import Stream
+from topscv_sim._sources import Source, file_operand
+from topscv_sim._stream import Stream, context_of
 from topscv_sim._video import decode_video
 from topscv_sim.backends.ops.letterbox import placement
 from topscv_sim.backends.registry import OPS
@@ -43,109 +45,114 @@ _PerChannel = float | Sequence[float]
 _D = TypeVar("_D", bound=Data[Any])
 
 
+@op_function
 def decode(
     source: Source,
-    format: str | None = None,
+    format: Format | None = None,
     *,
     out: Image | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Image:
+) -> Call[Image]:
     """Decode a JPEG or PNG, from a path or bytes, upright, to `format` (rgb_packed by default).
 
     Baseline 4:2:0 and 4:2:2 JPEG go to VCU, and all else to AP. `stream` is required.
     """
     file = file_operand(source, context_of(stream, "decode", "a file is on no device"))
-    call = Call(OPS["decode"], file, stream)
-    return call.run(Image, {"format": format}, out, backend, name)
+    return Call(OPS["decode"], [file], {"format": format}, out, backend, stream, name)
 
 
+@op_function
 def convert(
     image: Image,
-    format: str,
+    format: Format,
     *,
-    color_space: str | None = None,
+    color_space: ColorSpace | None = None,
     out: Image | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Image:
+) -> Call[Image]:
     """Convert to any of the seven formats, as OpenCV does. The dtype stays. NV12 and I420 go in.
 
     Those two are read in `color_space`, such as bt709 or bt601_full. By default it is that of the
     video that the frame was decoded from, and bt601 for a frame that was uploaded.
     """
     arguments = {"format": format, "color_space": color_space}
-    return Call(OPS["convert"], image, stream).run(Image, arguments, out, backend, name)
+    return Call(OPS["convert"], [image], arguments, out, backend, stream, name)
 
 
+@op_function
 def resize(
     image: Image,
     size: tuple[int, int],
-    interpolation: str = "linear",
+    interpolation: Interpolation = "linear",
     *,
-    format: str | None = None,
+    format: Format | None = None,
     out: Image | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Image:
+) -> Call[Image]:
     """Resize with nearest, linear, area or cubic interpolation."""
     arguments = {"size": size, "interpolation": interpolation, "format": format}
-    return Call(OPS["resize"], image, stream).run(Image, arguments, out, backend, name)
+    return Call(OPS["resize"], [image], arguments, out, backend, stream, name)
 
 
+@op_function
 def crop(
     image: Image,
     box: tuple[int, int, int, int],
     *,
-    format: str | None = None,
+    format: Format | None = None,
     out: Image | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Image:
+) -> Call[Image]:
     """Copy out the box (x, y, width, height), which must lie inside the image."""
     arguments = {"box": box, "format": format}
-    return Call(OPS["crop"], image, stream).run(Image, arguments, out, backend, name)
+    return Call(OPS["crop"], [image], arguments, out, backend, stream, name)
 
 
+@op_function
 def pad(
     image: Image,
     borders: tuple[int, int, int, int],
-    mode: str = "constant",
+    mode: BorderMode = "constant",
     value: _PerChannel = 0,
     *,
-    format: str | None = None,
+    format: Format | None = None,
     out: Image | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Image:
+) -> Call[Image]:
     """Add borders (top, bottom, left, right): constant, replicate, reflect, reflect_101 or wrap.
 
     `value` is one number for every channel, or one for each, in the input's channel order.
     """
     arguments = {"borders": borders, "mode": mode, "value": value, "format": format}
-    return Call(OPS["pad"], image, stream).run(Image, arguments, out, backend, name)
+    return Call(OPS["pad"], [image], arguments, out, backend, stream, name)
 
 
+@op_function
 def letterbox(
     image: Image,
     size: tuple[int, int],
-    interpolation: str = "linear",
+    interpolation: Interpolation = "linear",
     value: _PerChannel = 114,
     *,
-    format: str | None = None,
+    format: Format | None = None,
     out: Image | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Image:
+) -> Call[Image]:
     """Resize to fit `size`, keeping the aspect ratio, in the middle of a fill of `value`."""
     arguments = {"size": size, "interpolation": interpolation, "value": value, "format": format}
-    return Call(OPS["letterbox"], image, stream).run(Image, arguments, out, backend, name)
+    return Call(OPS["letterbox"], [image], arguments, out, backend, stream, name)
 
 
 def letterbox_box(source_size: tuple[int, int], size: tuple[int, int]) -> tuple[int, int, int, int]:
@@ -154,20 +161,21 @@ def letterbox_box(source_size: tuple[int, int], size: tuple[int, int]) -> tuple[
         return placement(checks.size(source_size, "source_size"), checks.size(size))
 
 
+@op_function
 def warp_affine(
     image: Image,
     matrix: ArrayLike,
     size: tuple[int, int],
-    interpolation: str = "linear",
-    mode: str = "constant",
+    interpolation: WarpInterpolation = "linear",
+    mode: BorderMode = "constant",
     value: _PerChannel = 0,
     *,
-    format: str | None = None,
+    format: Format | None = None,
     out: Image | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Image:
+) -> Call[Image]:
     """Warp by a 2 x 3 matrix from input to output, nearest or linear. Borders are as in `pad`."""
     arguments = {
         "matrix": matrix,
@@ -177,23 +185,24 @@ def warp_affine(
         "value": value,
         "format": format,
     }
-    return Call(OPS["warp_affine"], image, stream).run(Image, arguments, out, backend, name)
+    return Call(OPS["warp_affine"], [image], arguments, out, backend, stream, name)
 
 
+@op_function
 def warp_perspective(
     image: Image,
     matrix: ArrayLike,
     size: tuple[int, int],
-    interpolation: str = "linear",
-    mode: str = "constant",
+    interpolation: WarpInterpolation = "linear",
+    mode: BorderMode = "constant",
     value: _PerChannel = 0,
     *,
-    format: str | None = None,
+    format: Format | None = None,
     out: Image | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Image:
+) -> Call[Image]:
     """Warp by a 3 x 3 matrix from input to output, nearest or linear. Borders are as in `pad`."""
     arguments = {
         "matrix": matrix,
@@ -203,30 +212,32 @@ def warp_perspective(
         "value": value,
         "format": format,
     }
-    return Call(OPS["warp_perspective"], image, stream).run(Image, arguments, out, backend, name)
+    return Call(OPS["warp_perspective"], [image], arguments, out, backend, stream, name)
 
 
+@op_function
 def normalize(
     image: Image,
     mean: _PerChannel = 0,
     std: _PerChannel = 1,
     scale: float | None = None,
     *,
-    format: str | None = None,
+    format: Format | None = None,
     out: Tensor | None = None,
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """(pixel * scale - mean) / std, as a float32 tensor: (c, h, w), or (h, w, 3) if packed.
 
     `scale` defaults to 1/255 for uint8 and 1 for float32, and `format` to the image's own, planar.
     `mean` and `std` are in the output's channel order.
     """
     arguments = {"mean": mean, "std": std, "scale": scale, "format": format}
-    return Call(OPS["normalize"], image, stream).run(Tensor, arguments, out, backend, name)
+    return Call(OPS["normalize"], [image], arguments, out, backend, stream, name)
 
 
+@op_function
 def find_contours(
     image: Image,
     *,
@@ -234,11 +245,12 @@ def find_contours(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Contours:
+) -> Call[Contours]:
     """Trace the outer contours of a uint8 gray mask, with every point. Non-zero is foreground."""
-    return Call(OPS["find_contours"], image, stream).run(Contours, {}, out, backend, name)
+    return Call(OPS["find_contours"], [image], {}, out, backend, stream, name)
 
 
+@op_function
 def copy(
     data: _D,
     *,
@@ -246,6 +258,6 @@ def copy(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> _D:
+) -> Call[_D]:
     """Copy an image, a tensor or contours inside the card."""
-    return Call(OPS["copy"], data, stream).run(type(data), {}, out, backend, name)
+    return Call(OPS["copy"], [data], {}, out, backend, stream, name)

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from numpy.typing import DTypeLike
 
-from topscv_sim._call import NO_INPUT, Call, bound_arguments
+from topscv_sim._call import Call, bound_arguments, op_function
+from topscv_sim._choices import Layout
 from topscv_sim.backends.hardware.cost import Cost
 from topscv_sim.backends.hardware.hardware import EngineSpec, Hardware
 from topscv_sim.backends.op import Candidate, Op, Rank
@@ -19,7 +20,7 @@ from topscv_sim.backends.registry import costed_names, ops_of
 from topscv_sim.backends.specs import ImageSpec, TensorSpec, dtype_named, format_named
 from topscv_sim.common import checks
 from topscv_sim.common.checks import blaming
-from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, BackendError, missing
+from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, missing
 from topscv_sim.formats.document import Document
 from topscv_sim.formats.schema import validated
 
@@ -35,7 +36,9 @@ def image(size: tuple[int, int], format: Any, dtype: DTypeLike = "uint8") -> Ima
     return ImageSpec(*checks.size(size), named, dtype_named(dtype))
 
 
-def tensor(shape: int | Sequence[int], dtype: DTypeLike, layout: str | None = None) -> TensorSpec:
+def tensor(
+    shape: int | Sequence[int], dtype: DTypeLike, layout: Layout | None = None
+) -> TensorSpec:
     """The description of a tensor, for a `define` to give."""
     return tensor_spec(shape, dtype, layout)
 
@@ -173,20 +176,13 @@ def _function(op: Op) -> Callable[..., Any]:
     )
     signature = inspect.Signature([*own, *common])
 
-    def function(*args: Any, **kwargs: Any) -> Any:
+    def describe(*args: Any, **kwargs: Any) -> Call[Any]:
         arguments = bound_arguments(signature, args, kwargs, op.name)
         out, backend, stream, name = map(arguments.pop, _COMMON)
-        first, *more = [arguments.pop(key) for key in list(arguments)[: op.inputs]] or [NO_INPUT]
-        call = Call(op, first, stream, more=more)
-        if getattr(call.hardware.added_ops.get(op.name), "kernel", None) is not op.kernel:
-            raise BackendError(
-                f"{op.name}: this device does not have it. Make the device from its card, "
-                "after adding the op: ts.Device(card)."
-            )
-        outs = out if isinstance(out, Sequence) else [] if out is None else [out]
-        results = call.run_all(arguments, outs, backend, name)
-        return results[0] if len(results) == 1 else tuple(results)
+        inputs = [arguments.pop(key) for key in list(arguments)[: op.inputs]]
+        return Call(op, inputs, arguments, out, backend, stream, name, several=True)
 
+    function = op_function(describe)
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = op.define.__doc__
     vars(function).update(__signature__=signature, op=op)

@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from numpy.typing import DTypeLike
 
-from topscv_sim._call import NO_INPUT, Call
+from topscv_sim._allocation import Operand
+from topscv_sim._call import Call, op_function
 from topscv_sim._data import Data, Image, Tensor
 from topscv_sim._element import Element
-from topscv_sim._launch import Operand
 from topscv_sim._network import infer, load
 from topscv_sim._stream import Stream
 from topscv_sim.backends.ops.tensors import scalar
@@ -44,6 +44,7 @@ _Operand = Tensor | Image | _Scalar
 _A = TypeVar("_A", Tensor, Image)
 
 
+@op_function
 def threshold(
     x: _A,
     threshold: _Scalar,
@@ -53,15 +54,16 @@ def threshold(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> _A:
+) -> Call[_A]:
     """`value` where x <= `threshold`, else x. NaN stays. An image gives an image.
 
     Both scalars are first converted to x's dtype: for an integer, toward zero and within its range.
     """
     arguments = {"threshold": _plain(threshold), "value": _plain(value)}
-    return Call(OPS["threshold"], x, stream).run(type(x), arguments, out, backend, name)
+    return Call(OPS["threshold"], [x], arguments, out, backend, stream, name)
 
 
+@op_function
 def upsample_trilinear(
     x: Tensor,
     size: tuple[int, int, int],
@@ -72,16 +74,17 @@ def upsample_trilinear(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """Resample a float tensor, NCDHW unless its layout is ndhwc, to `size` (depth, height, width).
 
     With `scales`, each size must be floor(input x scale). float64, and a reduction of more than
     50 times, run on AP.
     """
     arguments = {"size": size, "align_corners": align_corners, "scales": scales}
-    return Call(OPS["upsample_trilinear"], x, stream).run(Tensor, arguments, out, backend, name)
+    return Call(OPS["upsample_trilinear"], [x], arguments, out, backend, stream, name)
 
 
+@op_function
 def add(
     x: _Operand,
     other: _Operand,
@@ -90,11 +93,12 @@ def add(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """x + other. Integers wrap around."""
-    return _call("add", stream, x=x, other=other).run(Tensor, {}, out, backend, name)
+    return _elementwise("add", out, backend, stream, name, x=x, other=other)
 
 
+@op_function
 def sub(
     x: _Operand,
     other: _Operand,
@@ -103,11 +107,12 @@ def sub(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """x - other. Integers wrap around."""
-    return _call("sub", stream, x=x, other=other).run(Tensor, {}, out, backend, name)
+    return _elementwise("sub", out, backend, stream, name, x=x, other=other)
 
 
+@op_function
 def mul(
     x: _Operand,
     other: _Operand,
@@ -116,11 +121,12 @@ def mul(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """x * other. Integers wrap around."""
-    return _call("mul", stream, x=x, other=other).run(Tensor, {}, out, backend, name)
+    return _elementwise("mul", out, backend, stream, name, x=x, other=other)
 
 
+@op_function
 def div(
     x: _Operand,
     other: _Operand,
@@ -129,11 +135,12 @@ def div(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """x / other. Integers give float32."""
-    return _call("div", stream, x=x, other=other).run(Tensor, {}, out, backend, name)
+    return _elementwise("div", out, backend, stream, name, x=x, other=other)
 
 
+@op_function
 def fmod(
     x: _Operand,
     other: _Operand,
@@ -142,11 +149,12 @@ def fmod(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """The remainder of x / other, with the sign of x, as in C."""
-    return _call("fmod", stream, x=x, other=other).run(Tensor, {}, out, backend, name)
+    return _elementwise("fmod", out, backend, stream, name, x=x, other=other)
 
 
+@op_function
 def remainder(
     x: _Operand,
     other: _Operand,
@@ -155,11 +163,12 @@ def remainder(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """The remainder of x / other, with the sign of `other`, as in Python."""
-    return _call("remainder", stream, x=x, other=other).run(Tensor, {}, out, backend, name)
+    return _elementwise("remainder", out, backend, stream, name, x=x, other=other)
 
 
+@op_function
 def ceil_div(
     x: _Operand,
     other: _Operand,
@@ -168,11 +177,12 @@ def ceil_div(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """x / other, rounded up."""
-    return _call("ceil_div", stream, x=x, other=other).run(Tensor, {}, out, backend, name)
+    return _elementwise("ceil_div", out, backend, stream, name, x=x, other=other)
 
 
+@op_function
 def floor_div(
     x: _Operand,
     other: _Operand,
@@ -181,11 +191,12 @@ def floor_div(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """x / other, rounded down."""
-    return _call("floor_div", stream, x=x, other=other).run(Tensor, {}, out, backend, name)
+    return _elementwise("floor_div", out, backend, stream, name, x=x, other=other)
 
 
+@op_function
 def where(
     condition: Tensor,
     x: _Operand,
@@ -195,12 +206,12 @@ def where(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """x where the bool `condition` holds, else `other`. An Element must have the tensor's dtype."""
-    call = _call("where", stream, condition=condition, x=x, other=other)
-    return call.run(Tensor, {}, out, backend, name)
+    return _elementwise("where", out, backend, stream, name, condition=condition, x=x, other=other)
 
 
+@op_function
 def cast(
     x: Tensor | Image,
     dtype: DTypeLike,
@@ -209,11 +220,12 @@ def cast(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """Convert. A float goes toward zero and saturates, with 0 for NaN. An integer wraps around."""
-    return Call(OPS["cast"], x, stream).run(Tensor, {"dtype": dtype}, out, backend, name)
+    return Call(OPS["cast"], [x], {"dtype": dtype}, out, backend, stream, name)
 
 
+@op_function
 def full(
     shape: int | Sequence[int],
     value: _Scalar,
@@ -223,12 +235,13 @@ def full(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """A tensor of one value, by default in its dtype: int64 or float32 if bare. Needs `stream`."""
     arguments = {"shape": shape, "value": _plain(value), "dtype": dtype}
-    return Call(OPS["full"], NO_INPUT, stream).run(Tensor, arguments, out, backend, name)
+    return Call(OPS["full"], [], arguments, out, backend, stream, name)
 
 
+@op_function
 def arange(
     start: _Scalar,
     stop: _Scalar | None = None,
@@ -239,23 +252,30 @@ def arange(
     backend: str | None = None,
     stream: Stream | None = None,
     name: str | None = None,
-) -> Tensor:
+) -> Call[Tensor]:
     """From `start` up to, but not including, `stop`; or from 0 to `start`. Needs `stream`."""
     arguments = {"start": _plain(start), "stop": _plain(stop), "step": _plain(step), "dtype": dtype}
-    return Call(OPS["arange"], NO_INPUT, stream).run(Tensor, arguments, out, backend, name)
+    return Call(OPS["arange"], [], arguments, out, backend, stream, name)
 
 
 def _plain(value: object) -> object:
     return value._spec if isinstance(value, Element) else value
 
 
-def _call(op: str, stream: Stream | None, **operands: object) -> Call:
+def _elementwise(
+    op: str,
+    out: Tensor | None,
+    backend: str | None,
+    stream: Stream | None,
+    name: str | None,
+    **operands: object,
+) -> Call[Tensor]:
     """A scalar is an input with no data: its spec holds its value."""
     with blaming(op):
-        first, *more = (
+        inputs = [
             value
             if isinstance(value, Data) or hasattr(value, "__len__")
-            else Operand(scalar(_plain(value), what), lambda: None)
+            else Operand(scalar(_plain(value), what))
             for what, value in operands.items()
-        )
-    return Call(OPS[op], first, stream, more=more)
+        ]
+    return Call(OPS[op], inputs, {}, out, backend, stream, name)

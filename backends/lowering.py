@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from topscv_sim.backends.alignment import alignment_steps
 from topscv_sim.backends.hardware.cost import Cost, Workload, best_cost
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.op import Candidate, Op, Pass, Problem, Step
 from topscv_sim.backends.ops.copies import COPY
-from topscv_sim.backends.plan import PlannedPacket
+from topscv_sim.backends.plan import Plan, PlannedPacket
 from topscv_sim.backends.specs import Spec
 from topscv_sim.common.checks import MAX_DURATION_NS
 
@@ -22,12 +21,6 @@ class NoCostError(Exception):
     """The profile has no usable cost for a packet, so the candidate that needs it is refused."""
 
 
-class Lowered(NamedTuple):
-    packets: tuple[PlannedPacket, ...]
-    main: int
-    workspace_bytes: int
-
-
 def lower(
     op: Op,
     candidate: Candidate,
@@ -35,7 +28,8 @@ def lower(
     hardware: Hardware,
     engine: str,
     sip_limit: int | None,
-) -> Lowered:
+) -> Plan:
+    """The plan on this engine. It is for the strategy to add the candidates that were refused."""
     figure = hardware.engines[engine].alignment
     alignment = figure.value if figure else (1, 1)
     if op is COPY:  # which follows strides itself
@@ -55,7 +49,8 @@ def lower(
     packets[len(before) : len(before)] = own
     workspace_bytes = candidate.workspace(problem, own[0].units)
     workspace_bytes += sum(step.workspace_bytes for step in before + after)
-    return Lowered(tuple(packets), len(before) + len(own) - 1, workspace_bytes)
+    name, main = f"{op.name}.{engine}", len(before) + len(own) - 1
+    return Plan(op.name, name, engine, tuple(packets), workspace_bytes, {}, _main=main)
 
 
 def _contiguous(spec: Spec) -> Step:

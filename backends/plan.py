@@ -53,6 +53,8 @@ class Plan:
     workspace_bytes: int
     refused: Mapping[str, str]
     kernel: str = "numpy"
+    _main: int = field(default=0, repr=False, compare=False)
+    """The place in `packets` of the op's last own packet, with which the kernel runs."""
 
     @property
     def jitters(self) -> bool:

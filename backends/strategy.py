@@ -1,48 +1,41 @@
 """Picks the candidate that runs a call, and keeps the reason why each other one does not."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from topscv_sim.backends import acceptance
 from topscv_sim.backends.hardware.hardware import Hardware
-from topscv_sim.backends.lowering import Lowered, NoCostError, lower
+from topscv_sim.backends.lowering import NoCostError, lower
 from topscv_sim.backends.op import Candidate, Kernel, Op, Problem, Rank
 from topscv_sim.backends.plan import Plan, Waste
 from topscv_sim.common import checks
 from topscv_sim.common.errors import BackendError
 
 
-@dataclass(frozen=True)
-class Executable:
-    """A plan, and what launching it needs. The kernel runs with `plan.packets[main]`."""
-
-    plan: Plan
-    problem: Problem
-    kernel: Kernel | None
-    main: int
-
-
 def select(
     op: Op, problem: Problem, hardware: Hardware, backend: str | None, sip_limit: int | None
-) -> Executable:
-    """`backend` is an engine's name or kind. Without it, the best candidate that is able wins."""
+) -> tuple[Plan, Kernel | None]:
+    """The plan of the best candidate that is able, and its kernel.
+
+    `backend`, an engine's name or kind, narrows the choice.
+    """
     op = problem.runs_as or op
     op = hardware.added_ops.get(op.name, op)
     _check_dtype(op, problem, hardware)
-    chosen = _best(op, problem, hardware, backend, sip_limit)
+    plan, kernel = _best(op, problem, hardware, backend, sip_limit)
     if (remedy := op.remedy(problem, partial(_usually_accepted, op, hardware))) is None:
-        return chosen
+        return plan, kernel
     try:
-        other = _best(op, remedy.problem, hardware, None, sip_limit)
+        other, _ = _best(op, remedy.problem, hardware, None, sip_limit)
     except BackendError:
-        return chosen
-    packets, main = list(chosen.plan.packets), chosen.main
-    duration_ns, other_ns = packets[main].duration_ns, other.plan.packets[other.main].duration_ns
+        return plan, kernel
+    packets, main = list(plan.packets), plan._main
+    duration_ns, other_ns = packets[main].duration_ns, other.packets[other._main].duration_ns
     if other_ns < duration_ns:
         waste = Waste(remedy.kind, remedy.what, remedy.advice, 1 - other_ns / duration_ns)
         packets[main] = replace(packets[main], _waste=waste)
-    return replace(chosen, plan=replace(chosen.plan, packets=tuple(packets)))
+    return replace(plan, packets=tuple(packets)), kernel
 
 
 def _check_dtype(op: Op, problem: Problem, hardware: Hardware) -> None:
@@ -59,12 +52,12 @@ def _check_dtype(op: Op, problem: Problem, hardware: Hardware) -> None:
 
 def _best(
     op: Op, problem: Problem, hardware: Hardware, backend: str | None, sip_limit: int | None
-) -> Executable:
+) -> tuple[Plan, Kernel | None]:
     """Every candidate is lowered, wanted or not, as nothing less shows that it could run."""
     wanted = None if backend is None else _engines_called(backend, hardware)
     refused: dict[str, str] = {}
     able: list[str] = []
-    winner: tuple[Candidate, str, Lowered] | None = None
+    winner: tuple[Candidate, Plan] | None = None
     for candidate, engine, spare in _pairings(op, hardware):
         name = f"{op.name}.{engine or candidate.engine_kind}"
         if engine is None:
@@ -81,14 +74,13 @@ def _best(
         elif wanted is None and (spare or candidate.rank is Rank.ON_REQUEST):
             refused[name] = f"it runs only on request, with backend={engine!r}"
         elif winner is None:
-            winner = (candidate, engine, lowered)
+            winner = (candidate, lowered)
         else:
-            refused[name] = f"it could, but {op.name}.{winner[1]} is preferred"
+            refused[name] = f"it could, but {winner[1].candidate} is preferred"
     if winner is None:
         raise _refusal(op, problem, backend, wanted, refused, able)
-    candidate, engine, (packets, main, workspace_bytes) = winner
-    plan = Plan(op.name, f"{op.name}.{engine}", engine, packets, workspace_bytes, refused)
-    return Executable(plan, problem, candidate.kernel or op.kernel, main)
+    candidate, plan = winner
+    return replace(plan, refused=refused), candidate.kernel or op.kernel
 
 
 def _tried(
@@ -98,7 +90,7 @@ def _tried(
     hardware: Hardware,
     engine: str,
     sip_limit: int | None,
-) -> Lowered | str:
+) -> Plan | str:
     """The call's packets on this engine, or the reason why it cannot run there."""
     accepts = hardware.engines[engine].accepts.get(op.name, candidate.accepts)
     if reason := acceptance.refusal(accepts, problem) or candidate.refuse(problem):

@@ -1,34 +1,35 @@
 """Plans and costs a stage's ops for one shape of frame, by the strategy that the API uses."""
 
-import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from inspect import Parameter
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from topscv_sim.backends.hardware.cost import Cost, Workload, batch_cost, best_cost
 from topscv_sim.backends.hardware.hardware import Hardware
-from topscv_sim.backends.op import Op, Problem
-from topscv_sim.backends.ops.decode_video import session_bytes
+from topscv_sim.backends.op import Frame, Op, Operands, Problem
 from topscv_sim.backends.ops.infer import check_batch, precision_of
-from topscv_sim.backends.ops.tensors import tensor_input, tensor_spec
-from topscv_sim.backends.registry import OPS, ops_of
+from topscv_sim.backends.plan import Plan
+from topscv_sim.backends.registry import ops_of
 from topscv_sim.backends.specs import (
     FileSpec,
-    ImageSpec,
-    ScalarSpec,
     Spec,
-    TensorSpec,
     VideoSpec,
-    format_named,
 )
-from topscv_sim.backends.strategy import Executable, select
+from topscv_sim.backends.strategy import select
 from topscv_sim.common.checks import suggestion
 from topscv_sim.common.errors import ArgumentError, BackendError
 from topscv_sim.formats.schema import keyword
 from topscv_sim.planning.scenario.model import Call, CostUse, Timed
-from topscv_sim.planning.scenario.ops_file import OP_NAMES, InferOp, RegisteredOp, TimedOp, WorkOp
+from topscv_sim.planning.scenario.ops_file import (
+    OP_NAMES,
+    InferOp,
+    RegisteredOp,
+    TimedOp,
+    WorkOp,
+    parameters,
+    written_name,
+)
 from topscv_sim.planning.scenario.scenario_file import Stage
 
 
@@ -85,24 +86,20 @@ class StepPlanner:
             distribution, spread = "lognormal", cost.jitter
         return Timed(name, op, engine, units, means_ns, distribution, spread, standing)
 
-    def calls(self, name: str, entry: RegisteredOp, stage: Stage, held: Held) -> Planned:
-        arguments = entry.arguments()
-        video = name == "decode" and isinstance(held.spec, VideoSpec)
-        op = self._op("decode_video" if video else name, name)
-        session = arguments.pop("session_memory", None) if video else 0
-        on_host = self._on_host(entry)
-        source = _source(name, arguments, held, on_host) if op.inputs else None
-        problem = _define(op, _inputs(op, source, arguments), arguments)
+    def calls(
+        self, name: str, entry: RegisteredOp, given: Mapping[str, Any], stage: Stage, held: Held
+    ) -> Planned:
+        op, on_host = self._op(name, held), self._on_host(entry)
+        operands, arguments = _operands(op, lambda: _frame(op, held, on_host), given)
+        problem = _define(op, operands.inputs, arguments)
         shares = self._shares(op, problem, entry.backend, stage.sip_limit)
-        stays = name == "download"
+        stays, session = op.in_scenario.keeps_frame, operands.session_bytes
         output_bytes = 0 if stays or on_host else sum(spec.nbytes for spec in problem.outputs)
         calls = tuple(
-            Call(entry.name or name, share, ready.plan, ready.main, output_bytes, video)
-            for ready, share in shares
+            Call(entry.name or name, share, plan, plan._main, output_bytes, session is not None)
+            for plan, share in shares
         )
-        if isinstance(source, VideoSpec) and session is None:
-            session = session_bytes(source)
-        return Planned(calls, held if stays else Held(problem.output, not on_host), session)
+        return Planned(calls, held if stays else Held(problem.output, not on_host), session or 0)
 
     def stretched(self, calls: tuple[Call, ...]) -> tuple[Call, ...]:
         """Planned calls, with their costs noted and any factors put on them."""
@@ -117,11 +114,13 @@ class StepPlanner:
                 call = replace(call, plan=replace(call.plan, packets=tuple(packets)))
         return call
 
-    def _op(self, name: str, as_written: str) -> Op:
-        known = [*OP_NAMES, *self._hardware.added_ops]
-        if as_written not in known:
-            raise ArgumentError(f"unknown op. {suggestion(as_written, dict.fromkeys(known))}")
-        return ops_of(self._hardware)[name]
+    def _op(self, name: str, held: Held) -> Op:
+        ops = [op for op in ops_of(self._hardware).values() if written_name(op) == name]
+        if not ops:
+            known = dict.fromkeys([*OP_NAMES, *self._hardware.added_ops])
+            raise ArgumentError(f"unknown op. {suggestion(name, known)}")
+        video = isinstance(held.spec, VideoSpec)
+        return next((op for op in ops if (op.in_scenario.reads == "video") == video), ops[0])
 
     def _on_host(self, entry: RegisteredOp) -> bool:
         hosts = self._hardware.engines_of("host")
@@ -152,14 +151,14 @@ class StepPlanner:
 
     def _shares(
         self, op: Op, problem: Problem, backends: Mapping[str, float] | None, sip_limit: int | None
-    ) -> list[tuple[Executable, float]]:
+    ) -> list[tuple[Plan, float]]:
         """A backend that cannot take this input leaves its share to those that can."""
         if backends is None:
-            return [(select(op, problem, self._hardware, None, sip_limit), 1.0)]
+            return [(select(op, problem, self._hardware, None, sip_limit)[0], 1.0)]
         able, refusals = [], []
         for backend, share in backends.items():
             try:
-                able.append((select(op, problem, self._hardware, backend, sip_limit), share))
+                able.append((select(op, problem, self._hardware, backend, sip_limit)[0], share))
             except BackendError as refusal:
                 kind = getattr(self._hardware.engines.get(backend), "kind", backend)
                 if kind not in (candidate.engine_kind for candidate in op.candidates):
@@ -168,7 +167,7 @@ class StepPlanner:
         if not able:
             raise refusals[0]
         total = sum(share for _, share in able)
-        return [(ready, share / total) for ready, share in able if share] or [(able[0][0], 1.0)]
+        return [(plan, share / total) for plan, share in able if share] or [(able[0][0], 1.0)]
 
 
 def _network_cost(hardware: Hardware, engine: str, name: str, precision: str | None) -> Cost:
@@ -189,60 +188,49 @@ def _network_cost(hardware: Hardware, engine: str, name: str, precision: str | N
     return cost
 
 
-def _source(name: str, arguments: dict[str, Any], held: Held, on_host: bool) -> Spec:
-    """What the op reads. A transfer may name its own data, whose keys leave `arguments`."""
-    if name in ("upload", "download") and "bytes" in arguments:
-        return TensorSpec((arguments.pop("bytes"),), "uint8")
-    if name == "upload" and "shape" in arguments:
-        shape, layout = arguments.pop("shape"), arguments.pop("layout", None)
-        return tensor_spec(shape, arguments.pop("dtype", "float32"), layout)
-    if name == "upload" and "size" in arguments:
-        format = format_named(arguments.pop("format", "rgb_packed"))
-        width, height = arguments.pop("size")
-        return ImageSpec(width, height, format, arguments.pop("dtype", "uint8"))
+def _frame(op: Op, held: Held, on_host: bool) -> Spec:
+    """The frame, if it is where the op reads it."""
+    reads = op.in_scenario.reads
+    decodes = reads in ("file", "video")
     if held.spec is None:
         raise ArgumentError("the frame has no data yet; give its source an input:")
     encoded = isinstance(held.spec, FileSpec | VideoSpec)
-    if name == "decode" and not encoded:
+    if decodes and not encoded:
         raise ArgumentError(f"the frame is {held.spec}, which needs no decoding")
-    if name != "decode" and encoded:
+    if encoded and not decodes:
         raise ArgumentError(f"the frame is still a {held.spec}; put decode before this")
-    if name == "upload" and held.on_card:
+    if reads == "host" and held.on_card:
         raise ArgumentError("the frame is on the card already; to send more, give size: or bytes:")
     if on_host and held.on_card:
         raise ArgumentError(
             "the frame is on the card, so the host cannot read it; run this before upload"
         )
-    if name not in ("decode", "upload") and not held.on_card and not on_host:
+    if reads == "card" and not held.on_card and not on_host:
         raise ArgumentError("the frame is on the host; put upload before this")
     return held.spec
 
 
-def _inputs(op: Op, frame: Spec | None, arguments: dict[str, Any]) -> list[Spec]:
-    """The frame stands for every input, as for an earlier frame, but for a scalar `other`."""
-    if frame is None:
-        return []
-    inputs = [frame] * op.inputs
-    if op.name == "where":
-        inputs[0] = TensorSpec(tensor_input(frame).shape, "bool")
-    if op.name in OPS and op.inputs > 1 and "other" in arguments:
-        inputs[-1] = ScalarSpec(arguments.pop("other"))
-    return inputs
+def _operands(op: Op, frame: Frame, given: Mapping[str, Any]) -> tuple[Operands, dict[str, Any]]:
+    """With the arguments that are left for its `define`, once a shorthand has taken its own."""
+    for shorthand in op.in_scenario.shorthands:
+        own = parameters(shorthand, 1)
+        if not _missing(own, given):
+            operands = shorthand(frame, **{key: given[key] for key in own if key in given})
+            return operands, {**operands.defaults, **{k: given[k] for k in given if k not in own}}
+    return Operands([frame() for _ in range(op.inputs)]), dict(given)
 
 
-def _define(op: Op, inputs: list[Spec], arguments: dict[str, Any]) -> Problem:
-    # Where nothing says, a crop or a warp reads a part of the frame as large as its output.
-    if op.name == "crop" and "size" in arguments:
-        arguments.setdefault("box", (0, 0, *arguments.pop("size")))
-    if op.name.startswith("warp_"):
-        arguments.setdefault("matrix", np.eye(2 if op.name == "warp_affine" else 3, 3))
-    parameters = list(inspect.signature(op.define).parameters.values())[op.inputs :]
-    known = [parameter.name for parameter in parameters]
+def _missing(known: Mapping[str, Parameter], given: Mapping[str, Any]) -> list[str]:
+    return [key for key, p in known.items() if p.default is p.empty and key not in given]
+
+
+def _define(op: Op, inputs: Sequence[Spec], arguments: Mapping[str, Any]) -> Problem:
+    known = parameters(op.define, op.inputs)
     if unknown := [key for key in arguments if key not in known]:
         takes = ", ".join([*known, "backend", "name"])
         raise ArgumentError(
             f"{unknown[0]} does not apply to {inputs[0] if inputs else op.name}; it takes {takes}"
         )
-    if missing := [p.name for p in parameters if p.default is p.empty and p.name not in arguments]:
+    if missing := _missing(known, arguments):
         raise ArgumentError(f"{missing[0]} is missing")
     return op.define(*inputs, **arguments)

@@ -1,0 +1,36 @@
+"""The `source` argument of the decoders: a file's path, or its bytes."""
+
+import os
+from pathlib import Path
+
+from topscv_sim._allocation import Operand
+from topscv_sim._context import Context
+from topscv_sim.backends.specs import FileSpec
+from topscv_sim.common import checks
+from topscv_sim.common.errors import ArgumentTypeError, missing
+from topscv_sim.formats.image_header import read_header
+from topscv_sim.formats.reading import read_bytes
+
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+
+def path_of(source: object) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def bytes_of(source: object) -> bytes:
+    """For a source that is no path."""
+    if not isinstance(source, bytes | bytearray | memoryview):
+        raise (missing if source is None else ArgumentTypeError)(
+            f"takes a path or the bytes of a file, not {checks.brief(source)}"
+        )
+    return bytes(source)
+
+
+def file_operand(source: object, context: Context) -> Operand:
+    """An image file's bytes, with its header read."""
+    path, limit_bytes = path_of(source), context.host_limit_bytes
+    with checks.blaming("decode"):
+        data = bytes_of(source) if path is None else read_bytes(Path(path), limit_bytes)
+        with checks.blaming(path and repr(path)):
+            return Operand(FileSpec(read_header(data)), lambda: data, path=path)
