@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.cost import Cost, Workload
@@ -140,10 +140,46 @@ class Candidate:
     accepts: Accepts | None = None
 
 
+Frame = Callable[[], Spec]
+"""Gives a scenario's frame, or refuses if that is not where the op reads it."""
+
+
+class Operands(NamedTuple):
+    """A `define`'s inputs, and its arguments where a scenario gives none.
+
+    `session_bytes` is what each camera holds for the whole run, if the op is part of a session.
+    """
+
+    inputs: Sequence[Spec]
+    defaults: Mapping[str, Any] = {}
+    session_bytes: int | None = None
+
+
+class InScenario(NamedTuple):
+    """How a scenario's use of an op differs from the usual.
+
+    Usually the frame is on the card, stands for every input, and is replaced by the output.
+
+    Attributes:
+        reads: Pixels on the card or on the host, or else an encoded file or video.
+        keeps_frame: The output leaves the card, and the frame stays as it was.
+        written_as: Another op's name, by which scenarios ask for this one on a video.
+        shorthands: Each takes a `Frame` and then keys of its own, which are typed as a `define`'s
+            arguments are. The first whose required keys are given is used.
+    """
+
+    reads: Literal["card", "host", "file", "video"] = "card"
+    keeps_frame: bool = False
+    written_as: str | None = None
+    shorthands: tuple[Callable[..., Operands], ...] = ()
+
+
 @dataclass(frozen=True)
 class Op:
     """`define` takes the specs of its `inputs` and then the caller's arguments, and checks them.
 
+    Those arguments are also the op's keys in a scenario, which reads each by its annotation; see
+    `ops.arguments`. Python's callers may pass anything, so `define` does not rely on that.
     An op with no kernel has times but no pixels. With `variants` None, any name is a variant.
     `remedy` gets a problem, and a test of whether the first candidate's engine accepts a problem.
     Code from outside the package may not know the `optional` arguments, so it gets them only
@@ -160,3 +196,4 @@ class Op:
     inputs: int = 1
     refuse_in_graph: Callable[[Problem], str | None] = lambda _problem: None
     optional: tuple[str, ...] = ()
+    in_scenario: InScenario = field(default_factory=InScenario)

@@ -36,15 +36,6 @@ def by_name(ops: Iterable[Op]) -> Mapping[str, Op]:
     return MappingProxyType(named)
 
 
-TENSOR_OPS = (
-    threshold.THRESHOLD,
-    upsample_trilinear.UPSAMPLE_TRILINEAR,
-    *elementwise.ARITHMETIC,
-    elementwise.WHERE,
-    elementwise.CAST,
-    fill.FULL,
-    fill.ARANGE,
-)
 OPS = by_name(
     [
         decode.DECODE,
@@ -59,7 +50,13 @@ OPS = by_name(
         normalize.NORMALIZE,
         find_contours.FIND_CONTOURS,
         infer.INFER,
-        *TENSOR_OPS,
+        threshold.THRESHOLD,
+        upsample_trilinear.UPSAMPLE_TRILINEAR,
+        *elementwise.ARITHMETIC,
+        elementwise.WHERE,
+        elementwise.CAST,
+        fill.FULL,
+        fill.ARANGE,
         copies.UPLOAD,
         copies.DOWNLOAD,
         copies.COPY,

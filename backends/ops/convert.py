@@ -1,10 +1,16 @@
 """Colour conversion."""
 
+from typing import Annotated
+
 import numpy as np
 
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels import color
 from topscv_sim.backends.op import Op, Problem
+from topscv_sim.backends.ops.arguments import (
+    FormatName,
+    one_of,
+)
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, Array, image_input, interleaved, laid_out
 from topscv_sim.backends.specs import Format, ImageSpec, Spec, format_named
 from topscv_sim.common.errors import ArgumentError
@@ -22,7 +28,12 @@ def writable_format(format: object) -> Format:
     return target
 
 
-def define(image: Spec, format: object, *, color_space: object = None) -> Problem:
+def define(
+    image: Spec,
+    format: FormatName,
+    *,
+    color_space: Annotated[str, one_of(COLOR_SPACES)] | None = None,
+) -> Problem:
     source = image_input(image)
     if color_space is not None and source.format.space != "yuv420":
         raise ArgumentError(

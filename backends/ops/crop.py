@@ -3,14 +3,18 @@
 from dataclasses import replace
 
 from topscv_sim.backends.hardware.cost import Workload
-from topscv_sim.backends.op import Op, Problem
+from topscv_sim.backends.op import Frame, InScenario, Op, Operands, Problem
+from topscv_sim.backends.ops.arguments import (
+    FormatName,
+    Size,
+)
 from topscv_sim.backends.ops.images import SIP_OR_VPP_ON_REQUEST, Array, on_pixels, same_space
 from topscv_sim.backends.specs import ImageSpec, Spec
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError
 
 
-def define(image: Spec, box: object, *, format: object = None) -> Problem:
+def define(image: Spec, box: list[int], *, format: FormatName | None = None) -> Problem:
     source, target = same_space(image, format)
     x, y, *size = checks.parts(box, "box", ("x", "y", "width", "height"))
     x, y = (checks.whole(value, "box x and y", -(2**31), 2**31) for value in (x, y))
@@ -32,4 +36,14 @@ def crop(pixels: Array, box: tuple[int, int, int, int]) -> Array:
     return pixels[y : y + height, x : x + width]
 
 
-CROP = Op("crop", define, on_pixels(crop), SIP_OR_VPP_ON_REQUEST)
+def _of_size(frame: Frame, size: Size) -> Operands:
+    return Operands([frame()], {"box": (0, 0, *size)})
+
+
+CROP = Op(
+    "crop",
+    define,
+    on_pixels(crop),
+    SIP_OR_VPP_ON_REQUEST,
+    in_scenario=InScenario(shorthands=(_of_size,)),
+)

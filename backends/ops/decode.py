@@ -5,7 +5,10 @@ from dataclasses import replace
 
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.kernels.decode import decode
-from topscv_sim.backends.op import Candidate, Op, Problem, Rank, Remedy
+from topscv_sim.backends.op import Candidate, InScenario, Op, Problem, Rank, Remedy
+from topscv_sim.backends.ops.arguments import (
+    FormatName,
+)
 from topscv_sim.backends.ops.convert import from_rgb, writable_format
 from topscv_sim.backends.ops.copies import upload_first
 from topscv_sim.backends.ops.images import ON_HOST, Array, image_input
@@ -24,7 +27,7 @@ VARIANTS = (
 )
 
 
-def define(source: Spec, format: object = None) -> Problem:
+def define(source: Spec, format: FormatName | None = None) -> Problem:
     header = _header(source)
     target = writable_format("rgb_packed" if format is None else format)
     return Problem(
@@ -81,4 +84,5 @@ DECODE = Op(
     (_VCU, Candidate("ap", Rank.FALLBACK, before=upload_first), ON_HOST),
     variants=VARIANTS,
     remedy=_as_plain_jpeg,
+    in_scenario=InScenario("file"),
 )

@@ -2,11 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
 from topscv_sim.backends.kernels.resize import resize
-from topscv_sim.backends.op import Candidate, Kernel, Op, Problem, Rank
+from topscv_sim.backends.op import Candidate, Frame, InScenario, Kernel, Op, Operands, Problem, Rank
+from topscv_sim.backends.ops.arguments import (
+    Bytes,
+    FormatName,
+    Size,
+    one_of,
+)
 from topscv_sim.backends.ops.convert import convert
 from topscv_sim.backends.ops.copies import upload_first
 from topscv_sim.backends.ops.decode import DECODE
@@ -24,7 +31,10 @@ _SAMPLES_IN_TWO_PIXELS = {"gray": 2, "420": 3, "411": 3, "422": 4, "440": 4}
 
 
 def define(
-    source: Spec, size: object = None, format: object = "rgb_packed", interpolation: object = "area"
+    source: Spec,
+    size: Size | None = None,
+    format: FormatName = "rgb_packed",
+    interpolation: Annotated[str, one_of(INTERPOLATIONS)] = "area",
 ) -> Problem:
     if not isinstance(source, VideoSpec):
         raise ArgumentTypeError(f"takes a video frame, not a {source}")
@@ -86,6 +96,12 @@ def session_bytes(source: VideoSpec) -> int:
     return _SESSION_SURFACES * samples * -(-source.bits // 8) // 2
 
 
+def _in_session(frame: Frame, session_memory: Bytes | None = None) -> Operands:
+    video = frame()
+    assert isinstance(video, VideoSpec)
+    return Operands([video], {}, session_bytes(video) if session_memory is None else session_memory)
+
+
 DECODE_VIDEO = Op(
     "decode_video",
     define,
@@ -94,4 +110,5 @@ DECODE_VIDEO = Op(
     variants=CODECS,
     refuse_in_graph=lambda _problem: "a graph cannot hold it, as a frame is decoded only once",
     optional=("interpolation",),
+    in_scenario=InScenario("video", written_as=DECODE.name, shorthands=(_in_session,)),
 )

@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 
 from topscv_sim.backends.kernels.elementwise import Array, Binary, cast, ceil_divide, compute
-from topscv_sim.backends.op import Op, Problem
+from topscv_sim.backends.op import Frame, InScenario, Op, Operands, Problem
+from topscv_sim.backends.ops.arguments import (
+    DtypeName,
+    Number,
+)
 from topscv_sim.backends.ops.tensors import (
     ON_SIP,
     beside,
@@ -41,7 +45,19 @@ def _arithmetic(name: str, function: Binary, *, divides: bool = False) -> Op:
         x, y = _operands(problem, data)
         return compute(function, x, y, numpy_dtype(tensor_input(problem.output).dtype))
 
-    return Op(name, define, kernel, ON_SIP, inputs=2)
+    return Op(
+        name, define, kernel, ON_SIP, inputs=2, in_scenario=InScenario(shorthands=(_with_number,))
+    )
+
+
+def _with_number(frame: Frame, other: Number) -> Operands:
+    return Operands([frame(), ScalarSpec(other)])
+
+
+def _with_mask(frame: Frame, other: Number | None = None) -> Operands:
+    x = frame()
+    mask = TensorSpec(tensor_input(x).shape, "bool")
+    return Operands([mask, x, x if other is None else ScalarSpec(other)])
 
 
 def define_where(condition: Spec, x: Spec, other: Spec) -> Problem:
@@ -60,7 +76,7 @@ def define_where(condition: Spec, x: Spec, other: Spec) -> Problem:
     return Problem(condition, output, {"scalars": scalars}, more_inputs=(x, other))
 
 
-def define_cast(x: Spec, dtype: object) -> Problem:
+def define_cast(x: Spec, dtype: DtypeName) -> Problem:
     source = tensor_input(x)
     return Problem(x, tensor_spec(source.shape, dtype, source.layout))
 
@@ -112,6 +128,7 @@ WHERE = Op(
     lambda problem, mask, *data: np.where(mask, *_operands(problem, data)),
     ON_SIP,
     inputs=3,
+    in_scenario=InScenario(shorthands=(_with_mask,)),
 )
 CAST = Op(
     "cast",

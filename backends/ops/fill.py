@@ -6,6 +6,10 @@ import numpy as np
 
 from topscv_sim.backends.kernels.elementwise import Array
 from topscv_sim.backends.op import Op, Problem
+from topscv_sim.backends.ops.arguments import (
+    DtypeName,
+    Number,
+)
 from topscv_sim.backends.ops.tensors import (
     MAX_ELEMENTS,
     ON_SIP,
@@ -24,14 +28,14 @@ from topscv_sim.backends.specs import NoInput, numpy_dtype
 from topscv_sim.common.errors import ArgumentError
 
 
-def define_full(shape: object, value: object, dtype: object = None) -> Problem:
+def define_full(shape: list[int], value: Number, dtype: DtypeName | None = None) -> Problem:
     number = scalar(value, "value")
     output = tensor_spec(shape, dtype_of(number) if dtype is None else dtype)
     return Problem(NoInput(), output, {"value": filling(number, output.dtype)})
 
 
 def define_arange(
-    start: object, stop: object = None, step: object = 1, dtype: object = None
+    start: Number, stop: Number | None = None, step: Number = 1, dtype: DtypeName | None = None
 ) -> Problem:
     bounds = (
         [scalar(start, "start")] if stop is None else [scalar(start, "start"), scalar(stop, "stop")]

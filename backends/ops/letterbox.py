@@ -1,10 +1,17 @@
 """Letterbox: resize to fit, keeping the aspect ratio, and fill the rest."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 from topscv_sim.backends.kernels.border import pad
 from topscv_sim.backends.kernels.resize import resize
 from topscv_sim.backends.op import Op, Problem
+from topscv_sim.backends.ops.arguments import (
+    FormatName,
+    PerChannel,
+    Size,
+    one_of,
+)
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, Array, fill_value, on_pixels, same_space
 from topscv_sim.backends.ops.resize import INTERPOLATIONS
 from topscv_sim.backends.specs import ImageSpec, Spec
@@ -20,11 +27,11 @@ def placement(source: tuple[int, int], target: tuple[int, int]) -> tuple[int, in
 
 def define(
     image: Spec,
-    size: object,
-    interpolation: object = "linear",
-    value: object = 114,
+    size: Size,
+    interpolation: Annotated[str, one_of(INTERPOLATIONS)] = "linear",
+    value: PerChannel = 114,
     *,
-    format: object = None,
+    format: FormatName | None = None,
 ) -> Problem:
     source, target = same_space(image, format)
     size = checks.size(size)

@@ -3,6 +3,7 @@
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels.normalize import normalize
 from topscv_sim.backends.op import Candidate, Op, Problem, Rank
+from topscv_sim.backends.ops.arguments import FormatName, PerChannel
 from topscv_sim.backends.ops.images import ON_HOST, Array, image_input, interleaved, same_space
 from topscv_sim.backends.specs import FORMATS, Spec, TensorSpec
 from topscv_sim.common import checks
@@ -11,11 +12,11 @@ from topscv_sim.common.errors import ArgumentError
 
 def define(
     image: Spec,
-    mean: object = 0,
-    std: object = 1,
-    scale: object = None,
+    mean: PerChannel = 0,
+    std: PerChannel = 1,
+    scale: float | None = None,
     *,
-    format: object = None,
+    format: FormatName | None = None,
 ) -> Problem:
     source, target = same_space(image, format)
     if format is None:
@@ -23,14 +24,14 @@ def define(
     if scale is None:
         scale = 1 / 255 if source.dtype == "uint8" else 1
     channels = target.channels
-    std = checks.per_channel(std, "std", channels)
-    if 0 in std:
-        raise ArgumentError(f"std must not be 0, but is {std}")
+    deviations = checks.per_channel(std, "std", channels)
+    if 0 in deviations:
+        raise ArgumentError(f"std must not be 0, but is {deviations}")
     attributes = {
         "target": target,
         "scale": checks.number(scale, "scale"),
         "mean": checks.per_channel(mean, "mean", channels),
-        "std": std,
+        "std": deviations,
     }
     plane = (source.height, source.width)
     shape = (*plane, 3) if channels == 3 and not target.planar else (channels, *plane)

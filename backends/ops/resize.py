@@ -1,7 +1,14 @@
 """Resize."""
 
+from typing import Annotated
+
 from topscv_sim.backends.kernels.resize import resize
 from topscv_sim.backends.op import Op, Problem
+from topscv_sim.backends.ops.arguments import (
+    FormatName,
+    Size,
+    one_of,
+)
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, on_pixels, same_space
 from topscv_sim.backends.specs import ImageSpec, Spec
 from topscv_sim.common import checks
@@ -10,7 +17,11 @@ INTERPOLATIONS = ("nearest", "linear", "area", "cubic")
 
 
 def define(
-    image: Spec, size: object, interpolation: object = "linear", *, format: object = None
+    image: Spec,
+    size: Size,
+    interpolation: Annotated[str, one_of(INTERPOLATIONS)] = "linear",
+    *,
+    format: FormatName | None = None,
 ) -> Problem:
     source, target = same_space(image, format)
     size = checks.size(size)

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from topscv_sim.backends.kernels.threshold import threshold
 from topscv_sim.backends.op import Op, Problem
+from topscv_sim.backends.ops.arguments import (
+    Number,
+)
 from topscv_sim.backends.ops.tensors import ON_SIP, is_float, narrowed, scalar, tensor_input, used
 from topscv_sim.backends.specs import Spec
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
@@ -16,7 +19,7 @@ DTYPES = ("float32", "float16", "bfloat16", "int8", "uint8", "int16", "int32", "
 MAX_RANK = 8
 
 
-def define(x: Spec, threshold: object, value: object = 0) -> Problem:
+def define(x: Spec, threshold: Number, value: Number = 0) -> Problem:
     tensor = tensor_input(x)
     if tensor.dtype not in DTYPES:
         raise ArgumentTypeError(

@@ -9,7 +9,14 @@ import numpy as np
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels.trilinear import Array, trilinear
-from topscv_sim.backends.op import Candidate, Op, Pass, Problem, Rank, Step
+from topscv_sim.backends.op import (
+    Candidate,
+    Op,
+    Pass,
+    Problem,
+    Rank,
+    Step,
+)
 from topscv_sim.backends.ops.tensors import tensor_input
 from topscv_sim.backends.specs import Spec, TensorSpec, numpy_dtype
 from topscv_sim.common import checks
@@ -35,7 +42,9 @@ class _Axis(NamedTuple):
     writes: int
 
 
-def define(x: Spec, size: object, align_corners: object = False, scales: object = None) -> Problem:
+def define(
+    x: Spec, size: list[int], align_corners: bool = False, scales: list[float] | None = None
+) -> Problem:
     source = _volume(x)
     n, c, *old = _ncdhw(source)
     sizes = checks.parts(size, "size", ("depth", "height", "width"))

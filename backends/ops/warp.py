@@ -4,13 +4,19 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import permutations
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels import warp
-from topscv_sim.backends.op import Candidate, Op, Problem, Rank
+from topscv_sim.backends.op import Candidate, Frame, InScenario, Op, Operands, Problem, Rank
+from topscv_sim.backends.ops.arguments import (
+    FormatName,
+    PerChannel,
+    Size,
+    one_of,
+)
 from topscv_sim.backends.ops.images import (
     BORDER_MODES,
     ON_HOST,
@@ -32,13 +38,13 @@ def _warp_op(
 ) -> Op:
     def define(
         image: Spec,
-        matrix: object,
-        size: object,
-        interpolation: object = "linear",
-        mode: object = "constant",
-        value: object = 0,
+        matrix: list[list[float]],
+        size: Size,
+        interpolation: Annotated[str, one_of(INTERPOLATIONS)] = "linear",
+        mode: Annotated[str, one_of(BORDER_MODES)] = "constant",
+        value: PerChannel = 0,
         *,
-        format: object = None,
+        format: FormatName | None = None,
     ) -> Problem:
         source, target = same_space(image, format)
         forward = _matrix(matrix, rows)
@@ -65,8 +71,19 @@ def _warp_op(
         sizes = Workload(source.pixels, output.pixels, moved)
         return Problem(source, output, attributes, interpolation, sizes, window=window)
 
+    def unscaled(frame: Frame) -> Operands:
+        """With no matrix, it reads a part of the frame as large as its output."""
+        return Operands([frame()], {"matrix": np.eye(rows, 3)})
+
     candidates = (Candidate("sip", Rank.DEFAULT), ON_HOST)
-    return Op(name, define, on_pixels(kernel), candidates, variants=INTERPOLATIONS)
+    return Op(
+        name,
+        define,
+        on_pixels(kernel),
+        candidates,
+        variants=INTERPOLATIONS,
+        in_scenario=InScenario(shorthands=(unscaled,)),
+    )
 
 
 @np.errstate(all="ignore")

@@ -36,7 +36,7 @@ class Trend(NamedTuple):
 def trend(model: Model, outcomes: Sequence[Outcome]) -> Trend:
     """Only queues that never drop can grow for ever: the others are judged by what they lose."""
     outcomes = [outcome for outcome in outcomes if outcome.window_ns[1]]
-    closed = all(source.settings.arrival == "closed" for source in model.sources)
+    closed = all(source.settings.pattern.closed for source in model.sources)
     if not outcomes or closed:
         return Trend()
     keeping, shedding = (_Backlog(model, outcomes, sheds=sheds) for sheds in (False, True))

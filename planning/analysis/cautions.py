@@ -15,7 +15,7 @@ def cautions(trial: Trial) -> Iterator[str]:
     for name, use in model.costs.items():
         if use.caution:
             yield f"{name} is {use.caution}, so it counts as assumed."
-    if any(source.settings.arrival == "closed" for source in model.sources):
+    if any(source.settings.pattern.closed for source in model.sources):
         yield "Closed loop: clients wait for their answers, so latency hides any further demand."
     for index, stage in enumerate(model.stages):
         batch, counts = stage.settings.batch, [outcome.stages[index] for outcome in trial.outcomes]
@@ -31,7 +31,7 @@ def cautions(trial: Trial) -> Iterator[str]:
 
 
 def _on_settling(trial: Trial) -> Iterator[str]:
-    random = any(s.endless and s.settings.arrival != "periodic" for s in trial.model.sources)
+    random = any(s.endless and s.settings.pattern.random for s in trial.model.sources)
     if loss := trial.trend.loss_to_come:
         yield (
             "The queues were still filling. Once they are full, latencies will be higher, and "

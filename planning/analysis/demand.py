@@ -98,11 +98,9 @@ def demand(model: Model, rates: Sequence[float] | None = None, *, unshed: bool =
 def offered_rate(model: Model, source: SourceModel) -> float:
     """For a closed loop, the rate that it would have if no frame ever waited."""
     settings = source.settings
-    if settings.arrival == "recorded":
-        return settings.count * (len(source.times_ns) - 1) * 1e9 / source.times_ns[-1]
-    if settings.rate is not None:
-        return settings.count * settings.rate
-    return settings.count * 1e9 / max(1, settings.think + unloaded_ns(model, source))
+    return settings.pattern.offered_rate(
+        settings, source.times_ns, lambda: unloaded_ns(model, source)
+    )
 
 
 def unloaded_ns(model: Model, source: SourceModel) -> float:

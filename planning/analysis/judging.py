@@ -89,11 +89,11 @@ class Trial:
     def carried(self) -> Demand:
         """The demand, with closed loops at the rates that they reached."""
         model = self.model
-        if all(s.settings.arrival != "closed" for s in model.sources):
+        if not any(s.settings.pattern.closed for s in model.sources):
             return self.demand
         reached = np.mean([o.ended[:, 0] * 1e9 / window_ns(o) for o in self.outcomes], axis=0)
         rates = [
-            float(rate) if source.settings.arrival == "closed" else offered_rate(model, source)
+            float(rate) if source.settings.pattern.closed else offered_rate(model, source)
             for source, rate in zip(model.sources, reached, strict=True)
         ]
         return demand(model, rates)

@@ -29,7 +29,7 @@ def summarize(trial: Trial) -> Json:
         "scenario": model.name,
         "device": model.device,
         "verdict": trial.verdict,
-        "closed_loop": any(source.settings.arrival == "closed" for source in model.sources),
+        "closed_loop": any(source.settings.pattern.closed for source in model.sources),
         "run": {
             "duration_s": model.duration_ns / 1e9,
             "warmup_s": model.warmup_ns / 1e9,

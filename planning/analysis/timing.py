@@ -91,7 +91,7 @@ def _rates(model: Model, scenario: Scenario) -> list[float]:
     rates = []
     for source in model.sources:
         rate = offered_rate(model, source)
-        if source.settings.arrival == "closed":
+        if source.settings.pattern.closed:
             if not source.settings.think + unloaded_ns(model, source):
                 problem = "its frames take no time, so the loop would never end; give it a think:"
                 raise scenario.document.error(("sources", source.name), problem)

@@ -93,7 +93,7 @@ def _by_littles_law(trial: Trial) -> float | None:
     """
     source, *others = trial.model.sources
     loop, outcomes = source.settings, trial.outcomes
-    if others or loop.arrival != "closed" or loop.start or loop.stop is not None:
+    if others or not loop.pattern.closed or loop.start or loop.stop is not None:
         return None
     latencies = trial.latencies
     if not 0 < len(latencies) == sum(outcome.frames[:, OFFERED].sum() for outcome in outcomes):

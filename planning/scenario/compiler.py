@@ -5,7 +5,6 @@ from functools import cache
 
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.common.errors import Error
-from topscv_sim.planning.scenario.arrival_table import read_arrival_times
 from topscv_sim.planning.scenario.graph import check_model
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model, SourceModel, StageModel, Timed
@@ -13,6 +12,7 @@ from topscv_sim.planning.scenario.ops_file import InferOp, TimedOp
 from topscv_sim.planning.scenario.pipeline import Pipeline, TimedAt, plan_pipeline
 from topscv_sim.planning.scenario.scenario_file import Source
 from topscv_sim.planning.scenario.steps import StepPlanner
+from topscv_sim.planning.scenario.tables import Spacing
 from topscv_sim.scheduler.core import Machine
 
 
@@ -58,11 +58,11 @@ class _Compiler:
 
     def _timed(self, at: TimedAt) -> Timed:
         stage = self._file.stages[at.stage]
-        op, arguments = stage.ops[at.position].only
-        assert isinstance(arguments, TimedOp)
+        op, keys, _ = stage.ops[at.position]
+        assert isinstance(keys, TimedOp)
         path = ("stages", at.stage, "ops", at.position, op)
         try:
-            return self._planner.timed(op, arguments, stage, ".".join(map(str, path)))
+            return self._planner.timed(op, keys, stage, ".".join(map(str, path)))
         except Error as error:
             raise self._scenario.document.error(path, str(error)) from None
 
@@ -85,21 +85,22 @@ class _Compiler:
             name,
             source.model_copy(update={"input": []}),
             route.entries,
-            self._recorded_times(name, source),
+            self._listed_times(name, source),
             goal.model_dump(exclude_none=True) if goal else {},
             route.session_bytes,
         )
 
-    def _recorded_times(self, name: str, source: Source) -> tuple[int, ...]:
-        if source.file is None:
+    def _listed_times(self, name: str, source: Source) -> tuple[int, ...]:
+        scenario, pattern = self._scenario, source.pattern
+        if pattern.spacing != Spacing.LISTED:
             return ()
-        options = source.column, source.unit, source.count_column, source.interval
-        scenario, key = self._scenario, ("arrivals", source.file, *options)
+        key = (pattern, *(repr(getattr(source, key)) for key in pattern.needs + pattern.takes))
         if key not in scenario.read:
             try:
-                scenario.read[key] = tuple(read_arrival_times(scenario.path(source.file), *options))
+                scenario.read[key] = tuple(pattern.times_ns(source, scenario.path))
             except Error as error:
-                raise scenario.document.error(("sources", name, "file"), str(error)) from None
+                path = ("sources", name, *pattern.needs[:1])
+                raise scenario.document.error(path, str(error)) from None
         return tuple(scenario.read[key])
 
     def _stage(self, index: int, name: str) -> StageModel:
@@ -108,7 +109,7 @@ class _Compiler:
         feeders = tuple(source for source, route in enumerate(routes) if index in route.stages)
         workers = stage.workers or sum(counts[source] for source in feeders)
         visits = [visit for visit in self._pipeline.visits if visit.stage == index]
-        ops = [entry.only[1] for entry in stage.ops]
+        ops = [entry.keys for entry in stage.ops]
         return StageModel(
             name,
             stage.model_copy(update={"ops": []}),

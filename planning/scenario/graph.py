@@ -53,7 +53,7 @@ def check_model(scenario: Scenario, model: Model) -> None:
         if batch.timeout is None and limit is not None and limit + 1 < batch.max:
             raise document.error((*path, "queue", "limit"), _never_full("queue", limit, stage.name))
         sources = [model.sources[index].settings for index in stage.feeders]
-        closed = bool(sources) and all(source.arrival == "closed" for source in sources)
+        closed = bool(sources) and all(source.pattern.closed for source in sources)
         fans_out = any(other.settings.fan_out for other in model.stages)
         if batch.timeout is None and closed and not fans_out:
             clients = 1 if settings.workers is None else sum(source.count for source in sources)

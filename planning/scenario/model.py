@@ -99,13 +99,14 @@ class SourceModel:
     @property
     def end_ns(self) -> int | None:
         """When it has captured its last frame, if it ever has."""
-        recorded_ns = self.settings.start + self.times_ns[-1] + 1 if self.times_ns else None
-        return min(filter(None, (self.settings.stop, recorded_ns)), default=None)
+        settings = self.settings
+        last_ns = settings.start + self.times_ns[-1] + 1 if settings.pattern.ends else None
+        return min(filter(None, (settings.stop, last_ns)), default=None)
 
     @property
     def endless(self) -> bool:
         """Whether its frames keep coming, however far behind the card is."""
-        return self.end_ns is None and self.settings.arrival != "closed"
+        return self.end_ns is None and not self.settings.pattern.closed
 
 
 @dataclass(frozen=True)
@@ -198,7 +199,7 @@ class Model:
     @property
     def has_phases(self) -> bool:
         """Whether cameras keep, for a whole run, a chance distance from each other."""
-        periodic = [s.settings for s in self.sources if s.settings.arrival == "periodic"]
+        periodic = [s.settings for s in self.sources if s.settings.pattern.has_phases]
         return sum(s.count for s in periodic) > 1 and any(s.phase == "random" for s in periodic)
 
     @property
@@ -206,7 +207,7 @@ class Model:
         """Whether the work offered varies by chance, beyond phases and bounded jitter."""
         fan_outs = [stage.settings.fan_out for stage in self.stages]
         return (
-            any(s.settings.arrival != "periodic" or len(s.entries) > 1 for s in self.sources)
+            any(s.settings.pattern.random or len(s.entries) > 1 for s in self.sources)
             or any(f and (f.distribution != "constant" or f.crowd) for f in fan_outs)
             or any(
                 step.distribution != "constant"

@@ -1,36 +1,31 @@
 """The schema of a stage's `ops`: those that only scenarios have, and the registered ones."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     BeforeValidator,
     Field,
-    PlainValidator,
-    WithJsonSchema,
+    GetJsonSchemaHandler,
+    TypeAdapter,
     create_model,
     model_validator,
 )
+from pydantic_core import CoreSchema, core_schema
 
-from topscv_sim.backends.hardware.cost import DtypeName, FormatName
+from topscv_sim.backends.hardware.cost import DtypeName
 from topscv_sim.backends.hardware.figure import Marked, Text, UnitCount
-from topscv_sim.backends.registry import OPS, TENSOR_OPS
+from topscv_sim.backends.op import Op
+from topscv_sim.backends.registry import OPS
 from topscv_sim.common.checks import brief
-from topscv_sim.formats.quantities import Bytes, Duration, Percent, Share, Size
+from topscv_sim.formats.quantities import Bytes, Duration, Percent, Share
 from topscv_sim.formats.schema import JsonSchema, Section, Written, either, keyword
 
 MAX_BATCH = 4096
 
-
-def _number(value: object) -> float:
-    """An int stays one, because the tensor ops tell the two kinds apart."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise ValueError(f"should be a number, not {brief(value)}")
-    return value
-
-
 BatchSize = Annotated[int, Field(ge=1, le=MAX_BATCH)]
-Number = Annotated[int | float, PlainValidator(_number), WithJsonSchema({"type": "number"})]
 BatchTimes = Annotated[
     dict[BatchSize, Duration],
     Written(lambda table: table | {"propertyNames": {"pattern": "^[1-9][0-9]*$"}}),
@@ -91,7 +86,7 @@ class InferOp(TimedOp):
 
 
 class RegisteredOp(Section):
-    """Its subclasses list arguments. Each op's definition says which of them it takes."""
+    """The keys that every registered op has. Its others come from its definition."""
 
     name: Text | None = None
     backend: Annotated[
@@ -106,116 +101,102 @@ class RegisteredOp(Section):
             raise ValueError(f"the shares of backend add up to {total:.0%}, not 100%")
         return self
 
-    def arguments(self) -> dict[str, Any]:
-        return self.model_dump(exclude_none=True, exclude={"name", "backend"})
+
+def written_name(op: Op) -> str:
+    return op.in_scenario.written_as or op.name
 
 
-class CardOp(RegisteredOp):
-    usual_key = "size"
-
-    size: Size | None = None
-    format: FormatName | None = None
-    dtype: DtypeName | None = None
-    shape: list[int] | None = None
-    layout: str | None = None
-    bytes: Bytes | None = None
-    pinned: bool | None = None
-    session_memory: Bytes | None = None
-    interpolation: str | None = None
-    mode: str | None = None
-    value: float | list[float] | None = None
-    box: list[int] | None = None
-    borders: list[int] | None = None
-    matrix: list[list[float]] | None = None
-    mean: float | list[float] | None = None
-    std: float | list[float] | None = None
-    scale: float | None = None
+def parameters(function: Callable[..., object], inputs: int) -> dict[str, inspect.Parameter]:
+    """Of a `define` or a shorthand: those that follow its inputs."""
+    return dict(list(inspect.signature(function).parameters.items())[inputs:])
 
 
-class TensorOp(RegisteredOp):
-    threshold: Number | None = None
-    value: Number | None = None
-    other: Number | None = None
-    dtype: DtypeName | None = None
-    size: list[int] | None = None
-    align_corners: bool | None = None
-    scales: list[float] | None = None
-    shape: list[int] | None = None
-    start: Number | None = None
-    stop: Number | None = None
-    step: Number | None = None
+_TIMED: dict[str, type[TimedOp]] = {"infer": InferOp, "host": TimedOp, "work": WorkOp}
+OP_NAMES = tuple(dict.fromkeys([*map(written_name, OPS.values()), *_TIMED]))
+_COSTED_BY_PROFILE = [name for name in OP_NAMES if name not in _TIMED]
 
 
-class AddedOp(RegisteredOp):
-    """An op that is not ours. Whether the device has it is seen when the stage is planned."""
+class OpEntry(NamedTuple):
+    """Written as the op's name, or as a mapping from its name to its keys.
 
-    op: Text
-    given: dict[str, Any]
+    `arguments` are a registered op's own keys. Whether they apply to the frame, and whether the
+    device has an op that is not ours, is seen when the stage is planned.
+    """
+
+    op: str
+    keys: TimedOp | RegisteredOp
+    arguments: Mapping[str, Any]
 
     @classmethod
-    def of(cls, op: object, keys: object) -> dict[str, Any]:
-        if not isinstance(keys, Mapping):
-            raise ValueError(f"expected keys under {brief(op)}, not {brief(keys)}")
-        common = {key: keys[key] for key in RegisteredOp.model_fields if key in keys}
-        return {
-            "op": op,
-            "given": {str(k): v for k, v in keys.items() if k not in common},
-            **common,
+    def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(_entry)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, _: object, handler: GetJsonSchemaHandler) -> JsonSchema:
+        keys = {op: handler(_reader(op).core_schema)["additionalProperties"] for op in OP_NAMES}
+        with_keys = {
+            "type": "object",
+            "properties": {op: either(schema, {"type": "null"}) for op, schema in keys.items()},
+            "additionalProperties": False,
+            "minProperties": 1,
+            "maxProperties": 1,
         }
-
-    def arguments(self) -> dict[str, Any]:
-        return dict(self.given)
+        return either({"enum": _COSTED_BY_PROFILE}, with_keys)
 
 
-class _OneOp(Section):
-    """Written as the op's name, or as a mapping from its name to its arguments."""
-
-    @classmethod
-    def expand(cls, data: Any) -> Any:
-        if isinstance(data, str):
-            data = {data: None}
-        if not isinstance(data, Mapping) or len(data) != 1:
-            raise ValueError(
-                "an op is a name, or a name with its arguments under it, as in "
-                f"`resize: {{size: 640x640}}`, not {brief(data)}"
-            )
-        ((name, arguments),) = data.items()
-        name = keyword(name, _KINDS)
-        arguments = {} if arguments is None else arguments
-        if str(name).partition(":")[0] in _KINDS:
-            return {name: arguments}
-        return {_ADDED: AddedOp.of(name, arguments)}
-
-    @classmethod
-    def written(cls, schema: JsonSchema) -> JsonSchema:
-        bare = [name for name, kind in _KINDS.items() if issubclass(kind, RegisteredOp)]
-        del schema["properties"][_ADDED]
-        return either({"enum": bare}, schema | {"minProperties": 1, "maxProperties": 1})
-
-    @property
-    def only(self) -> tuple[str, TimedOp | RegisteredOp]:
-        (field,) = self.model_fields_set
-        entry = getattr(self, field)
-        return entry.op if isinstance(entry, AddedOp) else field.removeprefix("op_"), entry
+def _entry(data: Any) -> OpEntry:
+    if isinstance(data, str):
+        data = {data: None}
+    if not isinstance(data, Mapping) or len(data) != 1:
+        raise ValueError(
+            "an op is a name, or a name with its arguments under it, as in "
+            f"`resize: {{size: 640x640}}`, not {brief(data)}"
+        )
+    ((written, given),) = data.items()
+    op, given = str(keyword(written, OP_NAMES)), {} if given is None else given
+    if op not in OP_NAMES and op.partition(":")[0] in OP_NAMES:
+        raise ValueError(f"unknown op {brief(op)}. Put a space after the colon.")
+    unread = {}
+    if isinstance(given, Mapping) and op not in _TIMED:
+        unread = {key: value for key, value in given.items() if _is_for_the_planner(op, key)}
+        given = {key: value for key, value in given.items() if key not in unread}
+    keys = _reader(op).validate_python({op: given})[op]
+    if isinstance(keys, TimedOp):
+        return OpEntry(op, keys, {})
+    arguments = keys.model_dump(exclude_none=True, exclude=set(RegisteredOp.model_fields))
+    # To one of our ops, null is the same as no key. An added op may have a use for it.
+    arguments |= {str(k): v for k, v in unread.items() if v is not None or op not in OP_NAMES}
+    return OpEntry(op, keys, arguments)
 
 
-_KINDS: dict[str, Any] = {
-    **{name: CardOp for name in OPS if name != "decode_video"},
-    **{op.name: TensorOp for op in TENSOR_OPS},
-    "infer": InferOp,
-    "host": TimedOp,
-    "work": WorkOp,
-}
-OP_NAMES = tuple(_KINDS)
-_ADDED = "an added op"
+def _is_for_the_planner(op: str, key: object) -> bool:
+    """An added op's argument; or another op's key, which is refused if a frame gets there."""
+    if op not in OP_NAMES:
+        return key not in RegisteredOp.model_fields
+    if keyword(key, _types(op)) in _types(op):
+        return False
+    of_any = {each for other in _COSTED_BY_PROFILE for each in _types(other)}
+    return keyword(key, of_any) in of_any
 
-# The fields have a prefix because pydantic keeps some names, such as `copy`, for itself.
-if TYPE_CHECKING:
-    OpEntry = _OneOp
-else:
-    OpEntry = create_model(
-        "OpEntry",
-        __base__=_OneOp,
-        **{f"op_{name}": (kind | None, Field(None, alias=name)) for name, kind in _KINDS.items()},
-        added=(AddedOp | None, Field(None, alias=_ADDED)),
-    )
+
+@cache
+def _types(name: str) -> dict[str, Any]:
+    """By key, from the definitions and the shorthands of the ops that go by that name."""
+    found: dict[str, inspect.Parameter] = {}
+    for op in OPS.values():
+        if written_name(op) == name:
+            found |= parameters(op.define, op.inputs)
+            for shorthand in op.in_scenario.shorthands:
+                found |= parameters(shorthand, 1)
+    return {key: parameter.annotation for key, parameter in found.items()}
+
+
+@cache
+def _reader(op: str) -> TypeAdapter[dict[str, TimedOp | RegisteredOp]]:
+    """Built on first use, as a scenario uses few ops. It reads `{op: keys}`, for errors' paths."""
+    section: Any = _TIMED.get(op, RegisteredOp)
+    if op in _COSTED_BY_PROFILE:
+        fields: dict[str, Any] = {key: (kind | None, None) for key, kind in _types(op).items()}
+        section = create_model(f"{op.title().replace('_', '')}Op", __base__=section, **fields)
+        section.usual_key = "size" if "size" in fields else next(iter(fields), None)
+    return TypeAdapter(dict[str, section])

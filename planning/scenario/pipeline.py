@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from topscv_sim.backends.registry import OPS
 from topscv_sim.backends.specs import VideoSpec
 from topscv_sim.common.errors import Error
 from topscv_sim.formats.document import KeyPath
@@ -14,9 +15,11 @@ from topscv_sim.planning.scenario.graph import stage_order
 from topscv_sim.planning.scenario.inputs import frame_kinds
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Call, Visit, reached_from
-from topscv_sim.planning.scenario.ops_file import OpEntry, TimedOp
+from topscv_sim.planning.scenario.ops_file import OpEntry, TimedOp, written_name
 from topscv_sim.planning.scenario.scenario_file import Source, Stage
 from topscv_sim.planning.scenario.steps import Held, StepPlanner
+
+_READ_VIDEO = {written_name(op) for op in OPS.values() if op.in_scenario.reads == "video"}
 
 
 class TimedAt(NamedTuple):
@@ -60,8 +63,8 @@ def shape_of(scenario: Scenario) -> str:
 
 
 def _op_shape(entry: OpEntry) -> object:
-    op, given = entry.only
-    return op if isinstance(given, TimedOp) else (op, given.name, given.backend, given.arguments())
+    op, keys, arguments = entry
+    return op if isinstance(keys, TimedOp) else (op, keys.name, keys.backend, arguments)
 
 
 class _Planner:
@@ -138,13 +141,12 @@ class _Planner:
         """The stage's steps for this data, the data that they leave, and a session's memory."""
         first, session_bytes = len(self._steps), 0
         visit = Visit(self._order.index(name), range(first, first + len(stage.ops)))
-        for position, entry in enumerate(stage.ops):
-            op, arguments = entry.only
-            if isinstance(arguments, TimedOp):
+        for position, (op, keys, arguments) in enumerate(stage.ops):
+            if isinstance(keys, TimedOp):
                 self._steps.append(TimedAt(name, position))
                 continue
             try:
-                calls, held, session = self._planner.calls(op, arguments, stage, held)
+                calls, held, session = self._planner.calls(op, keys, arguments, stage, held)
             except Error as error:
                 path = ("stages", name, "ops", position, op)
                 raise self._scenario.document.error(path, str(error)) from None
@@ -165,7 +167,7 @@ class _Planner:
         later = [target for targets in stage.to.values() for target in targets]
         for name in later:
             following = self._file.stages[name]
-            if any(entry.only[0] == "decode" for entry in following.ops):
+            if any(entry.op in _READ_VIDEO for entry in following.ops):
                 return True
             later += {t for targets in following.to.values() for t in targets} - set(later)
         return False

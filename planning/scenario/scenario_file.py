@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from topscv_sim.backends.hardware.cost import FormatName
 from topscv_sim.backends.hardware.figure import Text
 from topscv_sim.common.checks import brief
-from topscv_sim.formats.columns import scale
-from topscv_sim.formats.quantities import Count, Duration, Priority, Rate, Size, Span
+from topscv_sim.formats.quantities import Count, Duration, Priority, Size, Span
 from topscv_sim.formats.schema import (
     AS_ONE_OR_LIST,
     FileSection,
@@ -20,7 +19,7 @@ from topscv_sim.formats.schema import (
     keyword,
     listed,
 )
-from topscv_sim.formats.table import plain
+from topscv_sim.planning.scenario.arrivals import Arrivals
 from topscv_sim.planning.scenario.ops_file import BatchSize, OpEntry
 
 MAX_SOURCES = 10_000
@@ -58,18 +57,6 @@ def _written_codec(schema: JsonSchema) -> JsonSchema:
     names = [*schema["anyOf"][0]["enum"], *_CODEC_ALIASES]
     names += [name.replace("h26", "h.26") for name in names if name.startswith("h26")]
     return {"enum": [*names, *map(str.upper, names)]}
-
-
-def _time_unit(value: str) -> str:
-    if scale(plain(value), "time") is None:
-        raise ValueError(f"should be ns, us, ms, s, min, h or days, not {brief(value)}")
-    return plain(value)
-
-
-def _count_column(value: Any) -> Any:
-    if value is not False and type(value) not in (str, int, float):
-        raise ValueError(f"should be a column's name, or false, not {brief(value)}")
-    return value if value is False else str(value)
 
 
 Routes = Annotated[
@@ -130,35 +117,8 @@ class Input(Section):
         return self
 
 
-class Burst(Section):
-    size: Annotated[Count, Field(le=100_000)]
-    gap: Duration = 0
-    together: bool = False
-
-
-_ARRIVAL_KEYS = {
-    "periodic": ({"rate"}, {"jitter", "phase"}),
-    "poisson": ({"rate"}, set()),
-    "bursts": ({"rate", "burst"}, set()),
-    "closed": (set(), {"think"}),
-    "recorded": ({"file"}, {"column", "unit", "count_column", "interval"}),
-}
-"""For each pattern, the keys that it needs and those that it may have."""
-
-
-class Source(Section):
+class Source(Arrivals):
     count: Annotated[Count, Field(le=MAX_SOURCES)] = 1
-    arrival: Literal["periodic", "poisson", "bursts", "closed", "recorded"] = "periodic"
-    rate: Rate | None = None
-    jitter: Duration = 0
-    phase: Literal["random", "in-step"] = "random"
-    burst: Burst | None = None
-    think: Duration = 0
-    file: Text | None = None
-    column: Text | None = None
-    unit: Annotated[Text, AfterValidator(_time_unit)] | None = None
-    count_column: Annotated[Literal[False] | Text, BeforeValidator(_count_column)] | None = None
-    interval: Duration | None = None
     start: Duration = 0
     stop: Duration | None = None
     priority: Priority = 0
@@ -169,18 +129,9 @@ class Source(Section):
     to: Routes
 
     @model_validator(mode="after")
-    def _fits_its_arrival(self) -> Self:
-        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
-        needed, optional = _ARRIVAL_KEYS[self.arrival]
-        of_any = set().union(*(a | b for a, b in _ARRIVAL_KEYS.values()))
-        if missing := needed - given:
-            raise ValueError(f"arrival: {self.arrival} needs {min(missing)}:")
-        if extra := (given & of_any) - needed - optional:
-            raise ValueError(f"{min(extra)}: does not apply to arrival: {self.arrival}; remove it")
+    def _stops_after_it_starts(self) -> Self:
         if self.stop is not None and self.stop <= self.start:
             raise ValueError("stop must be after start")
-        if self.rate and self.jitter * self.rate > 0.5e9:
-            raise ValueError("jitter is at most half the period; beyond that, use arrival: poisson")
         return self
 
 

@@ -19,12 +19,12 @@ Key = Annotated[int, np.uint64]
 """What random draws are keyed by; see `backends.draws`."""
 
 
-class Arrival(IntEnum):
-    PERIODIC = 0
-    POISSON = 1
-    BURSTS = 2
-    CLOSED = 3
-    RECORDED = 4
+class Spacing(IntEnum):
+    """Of a camera's arrivals: a period apart, at exponential gaps, or at the times of a list."""
+
+    REGULAR = 0
+    EXPONENTIAL = 1
+    LISTED = 2
 
 
 class Distribution(IntEnum):
@@ -82,17 +82,13 @@ class Source(NamedTuple):
     """`count` alike cameras. Each arrival is a burst of `burst_size` frames, most often of one.
 
     `together` gives all the cameras the same arrivals. `rate_per_s` is of one camera's frames.
+    If `closed`, a camera also captures a frame `think_ns` after each of its own has ended.
+    The fields with defaults are those that an arrival pattern may set.
     """
 
     count: int  # type: ignore[assignment]  # hides `tuple.count`
-    arrival: int
-    rate_per_s: float
-    jitter_ns: int
-    in_step: bool
-    burst_size: int
-    burst_gap_ns: int
-    together: bool
-    think_ns: int
+    spacing: int
+    closed: bool
     start_ns: int
     stop_ns: int
     priority: int
@@ -100,6 +96,13 @@ class Source(NamedTuple):
     times: int
     first_entry: int
     entries: int
+    rate_per_s: float = 1.0
+    jitter_ns: int = 0
+    in_step: bool = False
+    burst_size: int = 1
+    burst_gap_ns: int = 0
+    together: bool = False
+    think_ns: int = 0
 
 
 class Entry(NamedTuple):

@@ -73,24 +73,19 @@ class _Writer:
         )
 
     def _source(self, source: SourceModel) -> tables.Source:
-        settings, burst = source.settings, source.settings.burst
+        settings, pattern = source.settings, source.settings.pattern
         thresholds = accumulate(share for share, _ in source.entries)
         visits = (self._visits[visit] for _, visit in source.entries)
         return tables.Source(
             settings.count,
-            _code(tables.Arrival, settings.arrival),
-            settings.rate or 1.0,
-            settings.jitter,
-            settings.phase == "in-step",
-            burst.size if burst else 1,
-            burst.gap if burst else 0,
-            bool(burst and burst.together),
-            settings.think,
+            pattern.spacing.value,
+            pattern.closed,
             settings.start,
             _limit(settings.stop),
             settings.priority,
             *_append(self._times_ns, map(float, source.times_ns)),
             *_append(self._entries, map(tables.Entry, thresholds, visits)),
+            **pattern.row(settings),
         )
 
     def _stage(self, index: int, stage: StageModel) -> tables.Stage:

@@ -9,11 +9,11 @@ import math
 from topscv_sim.backends.draws import lognormal, subkey, uniform
 from topscv_sim.planning.scenario.tables import (
     NEVER,
-    Arrival,
     Distribution,
     Key,
     Packet,
     Source,
+    Spacing,
     Stage,
     Step,
     Tables,
@@ -34,15 +34,13 @@ def first_frame(source: Source, camera_key: Key) -> int:
 
 def arrival_ns(tables: Tables, source: Source, key: Key, number: int, last_ns: float) -> float:
     """When a camera's arrival of that number comes, from its source's start. It may never."""
-    if source.arrival == Arrival.PERIODIC:
+    if source.spacing == Spacing.REGULAR:
         period_ns = 1e9 / source.rate_per_s
         phase_ns = 0.0 if source.in_step else uniform(key, -1) * period_ns
         late_ns = 2 * source.jitter_ns * uniform(key, number) if source.jitter_ns else 0.0
         return phase_ns + number * period_ns + late_ns
-    if source.arrival == Arrival.RECORDED:
+    if source.spacing == Spacing.LISTED:
         return tables.times_ns[source.first_time + number] if number < source.times else math.inf
-    if source.arrival == Arrival.CLOSED:  # Each of the others follows the end of the one before.
-        return math.inf if number else 0.0
     return last_ns - math.log(uniform(key, number)) * 1e9 / (source.rate_per_s / source.burst_size)
 
 

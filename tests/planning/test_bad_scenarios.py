@@ -71,6 +71,8 @@ MISTAKES = {
     "a tab": ({"    count": "\tcount"}, 6, "use spaces"),
     "arguments not indented": ({" {size: 640x640}": "\n        size: 640x640"}, 15, "under it"),
     "a bare size": ({"{size: 640x640}": "640x640"}, 15, "such as size:"),
+    "a misspelt argument": ({" {size: 640x640}": "\n          sise: 8x8"}, 16, "mean 'size'"),
+    "an op with no space": ({"- decode": "- decode:{}"}, 14, "space after the colon"),
     "a bare goal": ({"{p99: 100ms}": "100ms"}, 22, "expected keys"),
     "a rate in a closed loop": ({"count: 2": "arrival: closed"}, 5, "rate.*remove it"),
     "dropping with no limit": ({"workers: 2": "queue: {full: drop-oldest}"}, 18, "needs a limit"),

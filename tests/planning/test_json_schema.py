@@ -133,6 +133,32 @@ def test_both_refuse_a_mistake(setting):
     assert not SCENARIO.is_valid(scenario.document.data)
 
 
+@pytest.mark.parametrize(
+    ("op", "message"),
+    [
+        ("resize: {size: 8x8, mode: wrap}", "mode does not apply to .*; it takes size, interp"),
+        ("resize: {size: 8x8, interpolation: best}", "unknown interpolation 'best'"),
+        ("download: {shape: [2]}", "shape does not apply"),
+    ],
+)
+def test_the_schema_refuses_what_planning_would(op, message):
+    scenario = changed(f"stages.s.ops=[decode, {op}]")
+    with pytest.raises(ts.Error, match=message):
+        compile_scenario(scenario)
+    assert not SCENARIO.is_valid(scenario.document.data)
+
+
+def test_each_op_lists_only_its_own_keys():
+    def keys(name):
+        return set(SCENARIO.schema["$defs"][name]["properties"]) - {"name", "backend"}
+
+    assert keys("ResizeOp") == {"size", "interpolation", "format"}
+    assert keys("CropOp") == {"box", "size", "format"}
+    assert keys("DecodeOp") == {"format", "size", "interpolation", "session_memory"}
+    assert keys("AddOp") == {"other"}
+    assert keys("CopyOp") == set()
+
+
 def test_an_unknown_op_is_refused_once_the_device_is_known():
     scenario = changed("stages.s.ops=[decod]")
     with pytest.raises(ts.Error, match="unknown op. Did you mean 'decode'"):

@@ -74,6 +74,12 @@ def test_a_registered_op_runs_on_its_default_engine(name):
     ]
 
 
+def test_another_ops_key_does_no_harm_if_it_is_null_or_no_frame_gets_there():
+    stages = only("decode", {"resize": SIZE | {"mode": None}}, to={"png": "b", "default": []})
+    stages["b"] = {"ops": [{"resize": SIZE | {"mode": "wrap"}}]}
+    assert list(tasks(run(frames(1, input=JPEG), stages))["name"]) == ["decode", "resize"]
+
+
 def test_infer_takes_its_sips_for_the_time_of_its_formula():
     infer = {"infer": {"name": "net", "sips": 2, "time": "3ms", "per_item": "2ms"}}
     result = run(frames(1, count=3), only(infer, workers=3))

@@ -29,8 +29,7 @@ def keys_in(data):
 )
 def test_the_samples_use_every_key(kind, pattern, floor):
     schema = kind.model_json_schema()
-    named_by_the_op = ("OpEntry", "AddedOp")
-    sections = [part for name, part in schema["$defs"].items() if name not in named_by_the_op]
+    sections = schema["$defs"].values()
     known = {key for section in [schema, *sections] for key in section.get("properties", ())}
     assert len(known) > floor
     assert known <= keys_in([read_document(path, ts.Error).data for path in FILES.glob(pattern)])

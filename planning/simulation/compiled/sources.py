@@ -1,6 +1,6 @@
 """Cameras and clients: they capture frames, and never wait."""
 
-from topscv_sim.planning.scenario.tables import NONE, Arrival
+from topscv_sim.planning.scenario.tables import NONE
 from topscv_sim.planning.simulation import rules
 from topscv_sim.planning.simulation.compiled.clock import book
 from topscv_sim.planning.simulation.compiled.containers import allocate, free
@@ -41,7 +41,7 @@ def ended(sim: Sim, frame: Frame) -> None:
         for place in range(parked.used):
             _book(sim, parked[place], now_ns)
         parked.used = 0
-    if source.arrival != Arrival.CLOSED:
+    if not source.closed:
         return
     if frame.dropped and not source.think_ns and frame.captured_ns == now_ns:
         parked[parked.used] = frame.camera

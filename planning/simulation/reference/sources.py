@@ -6,7 +6,7 @@ from functools import partial
 from itertools import count
 
 from topscv_sim.backends import draws
-from topscv_sim.planning.scenario.tables import Arrival, Key, Tables
+from topscv_sim.planning.scenario.tables import Key, Tables
 from topscv_sim.planning.simulation import rules
 from topscv_sim.planning.simulation.reference.frames import Camera, Frame
 from topscv_sim.scheduler.clock import Clock
@@ -41,7 +41,7 @@ class Feeds:
             for camera in self._parked:
                 self._book(camera, now_ns)
             self._parked.clear()
-        if source.arrival != Arrival.CLOSED:
+        if not source.closed:
             return
         if frame.dropped and not source.think_ns and frame.captured_ns == now_ns:
             self._parked.append(frame.camera)

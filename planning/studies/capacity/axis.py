@@ -35,8 +35,8 @@ class Axis:
         with checks.blaming("capacity"):
             key = checks.choice(search, "search", ("count", "rate"))
         axis = cls(Variants(scenario), source, key)
-        ends = sources[source].stop is not None or sources[source].arrival == "recorded"
-        if not axis.goal_ns and (ends or sources[source].arrival == "closed"):
+        ends = sources[source].stop is not None or sources[source].pattern.ends
+        if not axis.goal_ns and (ends or sources[source].pattern.closed):
             kind = "a source that ends" if ends else "a closed loop"
             raise ArgumentError(f"capacity: {kind} never overloads, so give it a goal:")
         if axis.key == "count":
@@ -94,7 +94,7 @@ class Axis:
             elif load > 1:
                 full_at[key] = 0
         source = next(s for s in one.model.sources if s.name == self.source)
-        if source.settings.arrival == "closed":
+        if source.settings.pattern.closed:
             # More clients than fill a resource only wait longer: by Little's law, up to the goal.
             think_ns = source.settings.think
             stretch = ((self.goal_ns or 0) + think_ns) / (

@@ -93,6 +93,8 @@ stages:
       - normalize: {mean: 0.5, std: 0.25, scale: 0.004}
       - upload: {size: 64x64, dtype: float32}
       - download: {bytes: 4 KiB}
+      - upload: {size: 64x64, format: nv12}
+      - convert: {format: rgb_packed, color_space: bt709}
   tensors:
     ops:
       - decode
