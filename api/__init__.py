@@ -53,8 +53,8 @@ if TYPE_CHECKING:
     from topscv_sim.planning.replay.study import ReplayResult, replay
     from topscv_sim.planning.starter import init
     from topscv_sim.planning.studies.compare.study import Comparison, compare
-    from topscv_sim.planning.studies.functions import capacity, run, sweep
-    from topscv_sim.planning.studies.results import CapacityResult, RunResult, SweepResult
+    from topscv_sim.planning.studies.result import CapacityResult, RunResult, SweepResult
+    from topscv_sim.planning.studies.run.study import capacity, run, sweep
     from topscv_sim.profiling.explaining.findings import Finding
     from topscv_sim.profiling.profile import Profile
 
@@ -144,13 +144,13 @@ _HOMES = {
     "_video": ("Video",),
     "backends.plan": ("Plan", "PlannedPacket"),
     "planning.studies.compare.study": ("Comparison", "compare"),
-    "planning.studies.results": ("CapacityResult", "RunResult", "SweepResult"),
+    "planning.studies.result": ("CapacityResult", "RunResult", "SweepResult"),
     "planning.calibration.calibrate": ("Calibration", "calibrate"),
     "planning.fitting.study": ("FitResult", "fit"),
     "planning.calibration.measure": ("measure",),
     "planning.replay.study": ("ReplayResult", "replay"),
     "planning.starter": ("init",),
-    "planning.studies.functions": ("capacity", "run", "sweep"),
+    "planning.studies.run.study": ("capacity", "run", "sweep"),
     "profiling.explaining.findings": ("Finding",),
     "profiling.profile": ("Profile",),
 }

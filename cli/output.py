@@ -14,7 +14,7 @@ from rich.text import Text
 from topscv_sim.common.checks import printable
 
 if TYPE_CHECKING:
-    from topscv_sim.planning.studies.results import Result
+    from topscv_sim.planning.studies.result import Result
 
 _STANDING_STYLES = {"published": "green", "measured": "cyan", "assumed": "yellow"}
 _WIDTH_IN_A_PIPE = 160

@@ -35,7 +35,7 @@ class Profile:
         return f"<Profile of {self.device!r}: {len(self.tasks):,} tasks in {span_ns:,} ns>"
 
     def _repr_html_(self) -> str:
-        from topscv_sim.profiling.reporting import profile_page
+        from topscv_sim.profiling.reporting import blocks as profile_page
 
         return profile_page.in_notebook(self)
 

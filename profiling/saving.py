@@ -45,7 +45,7 @@ def _picture(profile: Profile, path: Path) -> _Files:
 
 
 def _report(profile: Profile, path: Path) -> _Files:
-    from topscv_sim.profiling.reporting import profile_page
+    from topscv_sim.profiling.reporting import blocks as profile_page
 
     return {path: partial(profile_page.write, profile)}
 

@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 
 from topscv_sim.formats.units import show_time
 from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.calibration.wording import full_name
+from topscv_sim.planning.calibration.blocks import full_name
 from topscv_sim.report.figure import TimelineFigure
 from topscv_sim.report.lettering import Lettering
 from topscv_sim.report.styles import FAINT_INK, INK, RULE, engine_colors

@@ -12,7 +12,7 @@ from topscv_sim.common.checks import brief
 from topscv_sim.formats.table import column_key, listed
 from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.planning.calibration.families import Family, Fitted
-from topscv_sim.planning.studies.wording import _counted
+from topscv_sim.planning.studies.run.blocks import _counted
 
 _CODECS = {"h264": "h264", "avc": "h264", "hevc": "hevc", "h265": "hevc"}
 

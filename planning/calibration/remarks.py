@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from topscv_sim.common.checks import brief
 from topscv_sim.planning.analysis.summary import Json
+from topscv_sim.planning.calibration.blocks import label, some
 from topscv_sim.planning.calibration.families import Family
 from topscv_sim.planning.calibration.laws import key_of
 from topscv_sim.planning.calibration.samples import Sample
-from topscv_sim.planning.calibration.wording import label, some
 
 _ALIKE = 1.1
 _STRAY = 2.0

@@ -16,8 +16,8 @@ from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, DevicePro
 from topscv_sim.formats import document
 from topscv_sim.formats.writing import write_atomically
 from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.calibration import wording
-from topscv_sim.planning.studies.results import Result
+from topscv_sim.planning.calibration import blocks as wording
+from topscv_sim.planning.studies.result import Result
 
 if TYPE_CHECKING:
     from topscv_sim.report.figure import TimelineFigure

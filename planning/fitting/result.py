@@ -10,8 +10,8 @@ from statistics import median
 from typing import TYPE_CHECKING
 
 from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.studies.results import Result, _save_png
-from topscv_sim.planning.studies.wording import _figure, _joined, _table
+from topscv_sim.planning.studies.result import Result, _save_png
+from topscv_sim.planning.studies.run.blocks import _figure, _joined, _table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -20,7 +20,7 @@ from topscv_sim.planning.replay.overheads import ASSUMED_NS, fit_overheads
 from topscv_sim.planning.replay.reading import read_trace
 from topscv_sim.planning.replay.trace import Trace
 from topscv_sim.planning.replay.what_if import Costs, WhatIf
-from topscv_sim.planning.studies.results import Result
+from topscv_sim.planning.studies.result import Result
 from topscv_sim.profiling.profile import Profile
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ class ReplayResult(Result):
         }
 
     def _save_pictures(self, folder: Path) -> list[Path]:
-        from topscv_sim.planning.replay.page import write_report  # Bokeh is slow to import
+        from topscv_sim.planning.replay.blocks import write_report  # Bokeh is slow to import
 
         picture, report = folder / "replay.png", folder / "report.html"
         write_atomically(picture, partial(self.plot().write, format="png"))

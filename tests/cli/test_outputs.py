@@ -9,7 +9,7 @@ import pytest
 import topscv_sim as ts
 from support.one_stage import scenario
 from support.shared import ROOT
-from topscv_sim.planning.studies import pages
+from topscv_sim.planning.studies.capacity import blocks as pages
 
 SAVED = ROOT / "tests/released/format_1"
 

@@ -15,8 +15,8 @@ from support.shared import ROOT
 from support.videos import encoded_video
 from topscv_sim import cv
 from topscv_sim.formats.schema import Section
-from topscv_sim.planning.scenario import ops_file, scenario_file
-from topscv_sim.planning.studies.results import Result
+from topscv_sim.planning.scenario import arrivals, ops_file, scenario_file
+from topscv_sim.planning.studies.result import Result
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -67,12 +67,13 @@ def test_the_scenario_reference_names_every_key_and_example():
     sections = [section for section in sections if issubclass(section, Section)]
     keys = {
         key
-        for section in [*sections, ops_file.InferOp, ops_file.WorkOp]
+        for section in [*sections, arrivals.Burst, ops_file.InferOp, ops_file.WorkOp]
         for key, field in section.model_fields.items()
         if not field.alias
     }
     assert len(keys) > 50
-    assert keys | {path.stem for path in ROOT.glob("examples/*.yaml")} <= named
+    assert keys | set(arrivals.PATTERNS) <= named
+    assert {path.stem for path in ROOT.glob("examples/*.yaml")} <= named
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from topscv_sim.planning.studies.sweep.plot import plot_sweep
+from topscv_sim.report.curves_picture import plot_sweep
 
 
 def sweep(*points):

@@ -4,8 +4,8 @@ from itertools import groupby
 from typing import BinaryIO
 
 from topscv_sim.planning.analysis.summary import Json
+from topscv_sim.planning.studies.run.blocks import Grid, _joined, _table
 from topscv_sim.planning.studies.run.sections import mebibytes, table
-from topscv_sim.planning.studies.wording import Grid, _joined, _table
 from topscv_sim.profiling.comparison import PATH, SPAN
 from topscv_sim.report.page import Section, Summary, notebook_html, write_page
 from topscv_sim.report.words import time_text

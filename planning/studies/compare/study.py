@@ -15,7 +15,7 @@ from topscv_sim.formats.writing import write_atomically
 from topscv_sim.planning.analysis.summary import Json, missed
 from topscv_sim.planning.studies.compare import blocks as words
 from topscv_sim.planning.studies.compare.saved_run import SavedRun, checked_run, read_run
-from topscv_sim.planning.studies.results import Result
+from topscv_sim.planning.studies.result import Result
 from topscv_sim.profiling import comparison as profiles
 from topscv_sim.profiling.comparison import Figure, Figures, grouped
 from topscv_sim.profiling.profile import Profile

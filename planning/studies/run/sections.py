@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.studies import wording
+from topscv_sim.planning.studies.run import blocks as wording
 from topscv_sim.profiling.layout import Window
 from topscv_sim.profiling.reporting import sections
-from topscv_sim.profiling.reporting.profile_page import spotlight_on
+from topscv_sim.profiling.reporting.blocks import spotlight_on
 from topscv_sim.report.page import Block, Mark, Part, Section, Stack, Stacks, Table, Text
 from topscv_sim.report.styles import engine_colors
 from topscv_sim.report.words import counted, percent
 
 if TYPE_CHECKING:
-    from topscv_sim.planning.studies.results import RunResult
+    from topscv_sim.planning.studies.result import RunResult
 
 _VERDICTS = ("pass", "fail", "unstable", "inconclusive")
 _MEMORY_USES = {

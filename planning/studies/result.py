@@ -16,7 +16,7 @@ from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.formats.writing import all_or_none, write_atomically
 from topscv_sim.planning.analysis.summary import METRICS, Json, missed
-from topscv_sim.planning.studies import wording
+from topscv_sim.planning.studies.run import blocks as wording
 from topscv_sim.planning.studies.run import other_loads
 from topscv_sim.planning.studies.run.focus import Focus
 
@@ -98,7 +98,7 @@ class RunResult(Result):
         return wording.run_text(self._data)
 
     def _repr_html_(self) -> str:
-        from topscv_sim.planning.studies import pages  # pandas is slow to import
+        from topscv_sim.planning.studies.capacity import blocks as pages  # pandas is slow to import
 
         return pages.run_in_notebook(self._data)
 
@@ -139,7 +139,7 @@ class RunResult(Result):
         return rows | {"goals": goals, "costs": self["costs"]}
 
     def _save_pictures(self, folder: Path) -> list[Path]:
-        from topscv_sim.planning.studies import pages
+        from topscv_sim.planning.studies.capacity import blocks as pages
 
         return [*self._save_timeline(folder), _save_report(pages.write_run, self, folder)]
 
@@ -161,7 +161,7 @@ class CapacityResult(Result):
         return wording.capacity_text(self._data)
 
     def _repr_html_(self) -> str:
-        from topscv_sim.planning.studies import pages
+        from topscv_sim.planning.studies.capacity import blocks as pages
 
         return pages.capacity_in_notebook(self._data)
 
@@ -170,7 +170,7 @@ class CapacityResult(Result):
         return {"points": [_cells(point) for point in self["points"]], **rows}
 
     def _save_pictures(self, folder: Path) -> list[Path]:
-        from topscv_sim.planning.studies import pages
+        from topscv_sim.planning.studies.capacity import blocks as pages
 
         timeline = self._at_capacity._save_timeline(folder) if self._at_capacity else []
         return [*timeline, _save_report(pages.write_capacity, self, folder)]
@@ -189,13 +189,13 @@ class SweepResult(Result):
         return wording.sweep_text(self._data)
 
     def _repr_html_(self) -> str:
-        from topscv_sim.planning.studies import pages
+        from topscv_sim.planning.studies.capacity import blocks as pages
 
         return pages.sweep_in_notebook(self._data)
 
     def plot(self) -> Figure:
         """Curves and the trade-off of p99 and throughput; with two or more paths, heat maps too."""
-        from topscv_sim.planning.studies.sweep.plot import plot_sweep
+        from topscv_sim.report.curves_picture import plot_sweep
 
         first = self["rows"][0]
         goals = {
@@ -210,7 +210,7 @@ class SweepResult(Result):
         return {"rows": [_sweep_row(row) for row in self["rows"]]}
 
     def _save_pictures(self, folder: Path) -> list[Path]:
-        from topscv_sim.planning.studies import pages
+        from topscv_sim.planning.studies.capacity import blocks as pages
 
         picture = _save_png(self.plot(), folder / "sweep.png")
         return [picture, _save_report(pages.write_sweep, self, folder)]

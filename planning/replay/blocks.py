@@ -9,7 +9,7 @@ from topscv_sim.planning.replay.wording import Json, percent
 from topscv_sim.profiling.layout import Window
 from topscv_sim.profiling.profile import Profile
 from topscv_sim.profiling.reporting import sections
-from topscv_sim.profiling.reporting.profile_page import spotlight_on
+from topscv_sim.profiling.reporting.blocks import spotlight_on
 from topscv_sim.report import charts
 from topscv_sim.report.page import Block, Section, Summary, Table, Text, Tile, write_page
 from topscv_sim.report.words import time_text

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from topscv_sim.common.checks import printable
 from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.studies.wording import _counted, _table
+from topscv_sim.planning.studies.run.blocks import _counted, _table
 
 _MOST_LINES = 40
 _LONGEST_NAME = 60

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from topscv_sim.planning.analysis.summary import Json, missed
-from topscv_sim.planning.studies import wording
+from topscv_sim.planning.studies.run import blocks as wording
 from topscv_sim.planning.studies.run.sections import table
 from topscv_sim.report.page import Block, Point, Text
 

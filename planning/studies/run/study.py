@@ -14,7 +14,7 @@ from topscv_sim.planning.scenario.loading import Scenario, ScenarioSource
 from topscv_sim.planning.studies.capacity.axis import Axis
 from topscv_sim.planning.studies.capacity.search import FRESH_SEEDS, CapacitySearch
 from topscv_sim.planning.studies.capacity.search import fleet as size_fleet
-from topscv_sim.planning.studies.results import CapacityResult, RunResult, SweepResult
+from topscv_sim.planning.studies.result import CapacityResult, RunResult, SweepResult
 from topscv_sim.planning.studies.run.focus import Focus
 from topscv_sim.planning.studies.sweep import grid as sweeping
 

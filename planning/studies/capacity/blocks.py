@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, BinaryIO
 
 from topscv_sim.planning.analysis.summary import Json, missed
-from topscv_sim.planning.studies import curves as page_curves
-from topscv_sim.planning.studies import wording
+from topscv_sim.planning.studies.run import blocks as wording
+from topscv_sim.planning.studies.run import curves as page_curves
 from topscv_sim.planning.studies.run import other_loads
+from topscv_sim.planning.studies.run.blocks import _figure
 from topscv_sim.planning.studies.run.sections import (
     assumptions,
     goals,
@@ -16,7 +17,6 @@ from topscv_sim.planning.studies.run.sections import (
     table,
     without_timeline,
 )
-from topscv_sim.planning.studies.wording import _figure
 from topscv_sim.report.page import (
     Block,
     Bullets,
@@ -30,7 +30,7 @@ from topscv_sim.report.page import (
 from topscv_sim.report.words import counted, percent
 
 if TYPE_CHECKING:
-    from topscv_sim.planning.studies.results import CapacityResult, RunResult, SweepResult
+    from topscv_sim.planning.studies.result import CapacityResult, RunResult, SweepResult
 
 _AGAINST_LOAD = "Latency against load"
 _NOTEBOOK_ROWS = 40
