@@ -1,36 +1,35 @@
-"""A replication's outcome as bytes, for the cache and the network. Reading them runs no code."""
+"""A replication's outcome as bytes, for the cache and the network. Reading them runs no code.
 
-import io
-import json
-from collections import Counter
+A line of JSON has all but the arrays, which follow in NumPy's format, in the order of the fields.
+An .npz would take twice as long to write and to read.
+"""
+
 from dataclasses import fields
+from io import BytesIO
 
 import numpy as np
+from pydantic import ConfigDict, TypeAdapter
+from pydantic_core import from_json, to_json
 
-from topscv_sim.planning.simulation.measuring import Outcome, StageCounts
+from topscv_sim.planning.simulation.measuring import Outcome
+
+_CONFIG = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
+_READER = TypeAdapter(list[Outcome], config=_CONFIG)  # A bare dataclass can take no config.
 
 
 def packed(outcome: Outcome) -> bytes:
-    values = {field.name: getattr(outcome, field.name) for field in fields(outcome)}
-    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-    rest = {name: value for name, value in values.items() if name not in arrays}
-    rest["stages"] = [
-        {field.name: getattr(counts, field.name) for field in fields(counts)}
-        for counts in outcome.stages
-    ]
-    file = io.BytesIO()
-    file.write(json.dumps({"arrays": list(arrays), "rest": rest}).encode() + b"\n")
+    arrays = {name: value for name, value in vars(outcome).items() if isinstance(value, np.ndarray)}
+    file = BytesIO()
+    file.write(to_json(outcome, exclude=set(arrays)) + b"\n")
     for array in arrays.values():
         np.save(file, array, allow_pickle=False)
     return file.getvalue()
 
 
 def unpacked(data: bytes) -> Outcome:
-    file = io.BytesIO(data)
-    head = json.loads(file.readline())
-    values = head["rest"] | {name: np.load(file, allow_pickle=False) for name in head["arrays"]}
-    values["window_ns"] = tuple(values["window_ns"])
-    for counts in values["stages"]:
-        counts["batches"] = Counter({int(size): n for size, n in counts["batches"].items()})
-    values["stages"] = [StageCounts(**counts) for counts in values["stages"]]
-    return Outcome(**values)
+    file = BytesIO(data)
+    values = from_json(file.readline())
+    for field in fields(Outcome):
+        if field.name not in values:
+            values[field.name] = np.load(file, allow_pickle=False)
+    return _READER.validate_python([values])[0]

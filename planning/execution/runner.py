@@ -177,6 +177,7 @@ class Runner:
         """Of what is `waiting`, which the caller may add to, and then of each of `points`."""
         started: dict[Future[Any], tuple[_Point, int, object]] = {}
         key: object
+        expected = False
         while True:
             if not waiting and (point := next(points, None)):
                 waiting.extend((point, number) for number in point.numbers)
@@ -187,8 +188,9 @@ class Runner:
                     self._reused += 1
                     yield point, number, outcome
                     continue
-                self._workforce.expect(items)
-                items = 0
+                if not expected:  # Only now, as a request that is all cached needs no compiling.
+                    self._workforce.expect(items)
+                    expected = True
                 job = Job(point.tables, number, point.overloaded, point.model.expected_items)
                 started[self._workforce.start(job)] = point, number, key
             elif started:

@@ -1,10 +1,10 @@
 """Finished work is reused, never when it is stale, and a bad cache only costs time."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from support.shared import ROOT
 from topscv_sim.planning.execution import cache, identity
 from topscv_sim.planning.execution import pools as workforce
 from topscv_sim.planning.execution.packing import packed, unpacked
+from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.simulation.replication import replicate
@@ -166,6 +167,23 @@ def test_an_outcome_survives_packing():
     assert not unequal_fields(outcome, unpacked(packed(outcome)))
 
 
+def test_the_size_of_a_request_is_announced_once_unless_it_is_all_cached(monkeypatch):
+    announced = []
+    monkeypatch.setattr(workforce.Threads, "expect", lambda _, items: announced.append(items))
+    model = replace(
+        compile_scenario(Scenario.open(PLAN, None)), duration_ns=10**8, expected_items=7
+    )
+    for _ in range(2):
+        with Runner(1, False, cache="kept") as runner:
+            runner.trials([(model, range(3))], "")
+    assert announced == [3 * 7]
+
+
+def sealed_but_cut_short(file, _other):
+    data = file.read_bytes()[cache._SEAL_BYTES : -99]
+    file.write_bytes(cache._seal(file, data) + data)
+
+
 def flip_a_bit(file, _other):
     data = bytearray(file.read_bytes())
     data[len(data) // 2] ^= 1
@@ -181,6 +199,7 @@ def link_to_a_users_file(file, _other):
     "damage",
     [
         flip_a_bit,
+        sealed_but_cut_short,
         link_to_a_users_file,
         lambda file, _: file.write_bytes(b""),
         lambda file, _: file.write_bytes(file.read_bytes()[:-9]),
@@ -204,8 +223,7 @@ def test_an_entry_cannot_run_code(simulated):
 
     first = ts.run(PLAN, jobs=1, cache="kept").to_dict()
     np.save("trap.npy", np.array([Trap()]), allow_pickle=True)
-    data = json.dumps({"arrays": ["camera"], "rest": {}}).encode() + b"\n"
-    data += Path("trap.npy").read_bytes()
+    data = b"{}\n" + Path("trap.npy").read_bytes()
     entries()[0].write_bytes(cache._seal(entries()[0], data) + data)
     assert ts.run(PLAN, jobs=1, cache="kept").to_dict() == first
     assert not Path("sprung").exists()
