@@ -52,9 +52,10 @@ if TYPE_CHECKING:
     from topscv_sim.planning.fitting.study import FitResult, fit
     from topscv_sim.planning.replay.study import ReplayResult, replay
     from topscv_sim.planning.starter import init
+    from topscv_sim.planning.studies.capacity.study import CapacityResult, capacity
     from topscv_sim.planning.studies.compare.study import Comparison, compare
-    from topscv_sim.planning.studies.result import CapacityResult, RunResult, SweepResult
-    from topscv_sim.planning.studies.run.study import capacity, run, sweep
+    from topscv_sim.planning.studies.run.study import RunResult, run
+    from topscv_sim.planning.studies.sweep.study import SweepResult, sweep
     from topscv_sim.profiling.explaining.findings import Finding
     from topscv_sim.profiling.profile import Profile
 
@@ -144,13 +145,14 @@ _HOMES = {
     "_video": ("Video",),
     "backends.plan": ("Plan", "PlannedPacket"),
     "planning.studies.compare.study": ("Comparison", "compare"),
-    "planning.studies.result": ("CapacityResult", "RunResult", "SweepResult"),
     "planning.calibration.calibrate": ("Calibration", "calibrate"),
     "planning.fitting.study": ("FitResult", "fit"),
     "planning.calibration.measure": ("measure",),
     "planning.replay.study": ("ReplayResult", "replay"),
     "planning.starter": ("init",),
-    "planning.studies.run.study": ("capacity", "run", "sweep"),
+    "planning.studies.capacity.study": ("CapacityResult", "capacity"),
+    "planning.studies.run.study": ("RunResult", "run"),
+    "planning.studies.sweep.study": ("SweepResult", "sweep"),
     "profiling.explaining.findings": ("Finding",),
     "profiling.profile": ("Profile",),
 }

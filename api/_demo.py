@@ -20,6 +20,7 @@ from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, DecodeErr
 from topscv_sim.formats.image_files import image_files
 from topscv_sim.formats.sample_images import sample_files
 from topscv_sim.formats.writing import FileSet, all_or_none
+from topscv_sim.profiling.profile import files_of
 
 _WORKERS = 3
 _SIDE = 640
@@ -65,14 +66,16 @@ def demo(
         results = {result["file"]: result for worker in workers for result in worker.join()}
         dev.synchronize()
         profile = dev.profile()
-        reports = [file for name in _REPORTS for file in profile.save(folder / name)]
+        reports = [file for name in _REPORTS for file in files_of(profile, folder / name).items()]
+        for path, write in reports:
+            files.write(path, write)
     return {
         "device": dev.name,
         "span_ns": profile.now_ns,
         "images": [results[job.name] for job in jobs],
         "engines": profile.engines.to_dict("index"),
         "tasks_by_standing": profile.tasks["standing"].value_counts().to_dict(),
-        "reports": [str(file) for file in reports],
+        "reports": [str(path) for path, _ in reports],
     }
 
 

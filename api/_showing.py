@@ -1,8 +1,6 @@
 """How devices, images and tensors look in a notebook. Looking is not a call: it takes no time."""
 
 import io
-from collections.abc import Iterable, Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from numpy.typing import NDArray
 from topscv_sim._context import Context
 from topscv_sim.backends.ops.convert import CONVERT
 from topscv_sim.backends.specs import ImageSpec
-from topscv_sim.common.checks import printable
+from topscv_sim.report.blocks import Block, Code, Headline, Table, Text
 
 _THUMBNAIL = (480, 480)
 _MAX_STREAMS = 12
@@ -37,18 +35,19 @@ def device_html(context: Context) -> str:
         ("Peak", _megabytes(memory.peak_bytes)),
         ("Figures", f"{standings.count('assumed')} of {len(standings)} are assumed"),
     ]
-    return _heading(f"Device {hardware.name}", hardware.description) + _table(rows)
+    about = Text(hardware.description.strip())
+    return _html(Headline(f"Device {hardware.name}"), about, Table((), rows, "ll"))
 
 
 def data_html(title: str, facts: str, values: NDArray[Any] | None) -> str:
     if values is None:
-        return _heading(title, facts)
+        return _html(Headline(title), Text(facts))
     # NumPy shortens only axes longer than twice `edgeitems`, so many short ones would fill a page.
     first = (0,) * (values.ndim - 3 if values.size > 200 else 0)
     index: Any = (*first, ...)
     text = np.array2string(values[index], 100, 4, threshold=200, edgeitems=3)
     part = f"At [{'0, ' * len(first)}...]:\n" if first else ""
-    return f"{_heading(title, facts)}<pre>{escape(part + text)}</pre>"
+    return _html(Headline(title), Text(facts), Code(part + text))
 
 
 def image_png(spec: ImageSpec, values: NDArray[Any]) -> bytes:
@@ -70,16 +69,7 @@ def _megabytes(nbytes: int) -> str:
     return f"{nbytes / 2**20:,.1f} MiB"
 
 
-def _text(text: str) -> str:
-    """Notebooks typeset what lies between dollar signs, unless tags come between them."""
-    return escape(printable(text)).replace("$", "<span>$</span>")
+def _html(*blocks: Block) -> str:
+    from topscv_sim.report.page import notebook_html  # Jinja is slow to import
 
-
-def _heading(title: str, text: str) -> str:
-    return f"<p><b>{_text(title)}</b> {_text(text)}</p>"
-
-
-def _table(rows: Iterable[Sequence[str]]) -> str:
-    left = 'style="text-align: left"'
-    cells = (f"<tr><th {left}>{key}</th><td {left}>{_text(value)}</td></tr>" for key, value in rows)
-    return f"<table>{''.join(cells)}</table>"
+    return notebook_html(blocks)

@@ -1,6 +1,5 @@
 """The commands that fit costs to measurements."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -83,14 +82,10 @@ def _picture(plot: Path | None, out: Path | None) -> Path | None:
 
 
 def _report(result: "Calibration", out: Path | None, picture: Path | None, as_json: bool) -> None:
-    from topscv_sim.formats.writing import all_or_none, write_atomically
+    from topscv_sim.planning.calibration.result import save_profile_and_plot
 
-    with printed_after(result, as_json), all_or_none(result._inputs):
-        if out is not None:
-            result.write_profile(out)
-        if picture is not None:
-            format = picture.suffix[1:].lower()
-            write_atomically(picture, partial(result.plot().write, format=format))
+    with printed_after(result, as_json):
+        save_profile_and_plot(result, out, picture)
     if not as_json:
         files = " and ".join(str(file) for file in (out, picture) if file)
         say(f"\nWrote {files}." if files else "\n--out PROFILE writes the profile and a plot.")

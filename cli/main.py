@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 import topscv_sim as ts
-from topscv_sim.cli import calibration, comparing, fitting, planning, replay
+from topscv_sim.cli import calibration, comparing, fitting, listings, planning, replay
 from topscv_sim.cli.options import AsJson
-from topscv_sim.cli.output import print_json, print_table, say
+from topscv_sim.cli.output import print_json, show
 from topscv_sim.cli.streams import guarded_error, guarded_output
 from topscv_sim.common.checks import printable
 
@@ -53,37 +53,8 @@ def demo(
     result = ts.demo(images or (), out, device=device)
     if as_json:
         print_json(result)
-        return
-    print_table(
-        ["image", "size", "decoded on", "contours"],
-        (
-            (row["file"], f"{row['width']}x{row['height']}", row["decoder"], row["contours"])
-            for row in result["images"]
-        ),
-    )
-    say()
-    print_table(
-        ["engine", "units", "packets", "busy ms", "utilization"],
-        (
-            (
-                name,
-                row["units"],
-                row["packets"],
-                f"{row['busy_ns'] / 1e6:.3f}",
-                f"{row['utilization']:.1%}",
-            )
-            for name, row in result["engines"].items()
-            if row["busy_ns"]
-        ),
-    )
-    standings = result["tasks_by_standing"]
-    say(
-        f"\n{result['span_ns'] / 1e6:.3f} ms simulated on {result['device']}. "
-        f"{standings.get('assumed', 0)} of {sum(standings.values())} tasks rest on assumed costs; "
-        "`topscv-sim devices` lists them."
-    )
-    say(f"Pictures and tables are in {out}. Open {out / 'timeline.png'},")
-    say(f"or load {out / 'trace.json'} in Perfetto.")
+    else:
+        show(listings.demo_blocks(result, out))
 
 
 for command in (
@@ -111,13 +82,8 @@ def devices(
     figures = ts.devices(*profiles or ())
     if as_json:
         print_json({"figures": figures.to_dict("records")})
-        return
-    for name, rows in figures.groupby("device", sort=False):
-        counts = ", ".join(f"{n} {mark}" for mark, n in rows["standing"].value_counts().items())
-        say(f"{name!s}: {len(rows)} figures; {counts}\n")
-        shown = rows.drop(columns="device")
-        print_table(list(shown.columns), shown.itertuples(index=False))
-        say()
+    else:
+        show(listings.devices_blocks(figures))
 
 
 @app.command()
@@ -132,13 +98,8 @@ def ops(
     if as_json:
         rows = table.to_dict("index").items()
         print_json({"ops": {op: {k: cell for k, cell in row.items() if cell} for op, row in rows}})
-        return
-    print_table(["op", *table.columns], table.itertuples())
-    say("\nA call goes to the default engine if that can take it, else to the fallback.")
-    if profile is None:
-        say("backend= picks any that the device has, with a cost: see topscv-sim ops PROFILE.")
     else:
-        say("backend= picks any that is listed.")
+        show(listings.ops_blocks(table, profile))
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +13,7 @@ from topscv_sim.common.errors import FileError
 from topscv_sim.formats import ownership
 
 Writer = Callable[[BinaryIO], object]
+Files = dict[Path, Writer]
 
 
 class FileSet:
@@ -83,27 +83,27 @@ class FileSet:
                 draft.unlink()
 
 
-_OPEN_SET: ContextVar[FileSet | None] = ContextVar("files being written together", default=None)
-
-
 @contextmanager
 def all_or_none(inputs: Iterable[Path] | None = None) -> Iterator[FileSet]:
-    """What is written inside takes its place only at the end. An outer set takes in inner ones."""
-    if outer := _OPEN_SET.get():
-        yield outer
-        return
+    """What is written to the set takes its place only at the end."""
     files = FileSet(inputs)
-    token = _OPEN_SET.set(files)
     try:
         yield files
         files._commit()
     finally:
-        _OPEN_SET.reset(token)
         files._discard()
 
 
+def write_together(files: Files, inputs: Iterable[Path] | None = None) -> list[Path]:
+    """Write all of them or none, and list them."""
+    with all_or_none(inputs) as drafts:
+        for path, write in files.items():
+            drafts.write(path, write)
+    return list(files)
+
+
 def write_atomically(path: str | os.PathLike[str], write: Writer) -> None:
-    """Put what `write` writes at `path`, all or nothing, with the open set if there is one."""
+    """Put what `write` writes at `path`, all or nothing."""
     with all_or_none() as files:
         files.write(path, write)
 

@@ -9,18 +9,21 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from topscv_sim.profiling import saving
+from topscv_sim.common.errors import ArgumentTypeError
+from topscv_sim.formats.writing import Files, write_together
 from topscv_sim.profiling.explaining import engines
 from topscv_sim.profiling.explaining.causes import segment_table
 from topscv_sim.profiling.explaining.explanation import Explanation
 from topscv_sim.profiling.explaining.findings import Findings, find
 from topscv_sim.profiling.explaining.latency import task_latencies
 from topscv_sim.profiling.journal import Journal
+from topscv_sim.profiling.reporting.blocks import profile_blocks
 from topscv_sim.profiling.run import Run
+from topscv_sim.profiling.saving import files_for
 from topscv_sim.scheduler.records import Records
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from topscv_sim.report.figure import TimelineFigure
 
 
 class Profile:
@@ -35,9 +38,9 @@ class Profile:
         return f"<Profile of {self.device!r}: {len(self.tasks):,} tasks in {span_ns:,} ns>"
 
     def _repr_html_(self) -> str:
-        from topscv_sim.profiling.reporting import blocks as profile_page
+        from topscv_sim.report.page import notebook_html  # Jinja is slow to import
 
-        return profile_page.in_notebook(self)
+        return notebook_html(profile_blocks(self._explanation, for_page=False))
 
     @property
     def device(self) -> str:
@@ -132,7 +135,7 @@ class Profile:
         end_ns: float | None = None,
         *,
         path: pd.DataFrame | None = None,
-    ) -> Figure:
+    ) -> TimelineFigure:
         """A timeline of host threads, streams and engine units, by default of the whole profile.
 
         `path` is a table from `critical_path` or `why`, to draw on it. The figure is not
@@ -150,4 +153,16 @@ class Profile:
         `x.csv` holds the tasks, with `x.packets.csv` and `x.host.csv` beside it. Missing folders
         are made. A failure is a `FileError`, and leaves the file that was there whole.
         """
-        return saving.save(self, path)
+        if not isinstance(path, str | os.PathLike):
+            raise ArgumentTypeError(f"save: takes a path, not {type(path).__name__}")
+        return write_together(files_of(self, Path(path)))
+
+
+def files_of(profile: Profile, path: Path) -> Files:
+    """What `profile.save(path)` writes, for those who save it along with other files."""
+    return files_for(path, profile._explanation)
+
+
+def explanation_of(profile: Profile) -> Explanation:
+    """What the sections of a report are made from."""
+    return profile._explanation

@@ -1,8 +1,8 @@
-"""The Bokeh figures. No name of the user's goes where Bokeh would read it as maths or a field."""
+"""Charts as Bokeh figures. No user's name goes where Bokeh would read it as maths or a field."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import cycle
-from typing import Any
+from itertools import cycle, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,7 @@ from bokeh import models
 from bokeh.embed import json_item
 from bokeh.plotting import figure
 
-from topscv_sim.profiling.layout import Window
-from topscv_sim.report.page import Chart, Point, Timeline
+from topscv_sim.report.blocks import Chart, Curves, Point, Steps, Timeline
 from topscv_sim.report.styles import ALARM, FAINT_INK, RULE, STYLES, engine_colors
 from topscv_sim.report.words import plain, time_text
 
@@ -19,10 +18,27 @@ _AXIS_PX = 26  # As in timeline.js.
 _STEPS_DRAWN = 400
 _UNLIKE = (0, 3, 2, 4, 5, 1, 6, 7, 8)
 _LOG_BEYOND = 30
+_MOST_GOALS = 4
+_MOST_TICKS = 12
 _TIME_TICK = "return timeText(tick, Math.max(1, ticks[1] - ticks[0] || 1))"
 
 
-def timeline(data: Mapping[str, Any]) -> Timeline:
+class Plot(NamedTuple):
+    """`item` is a Bokeh figure as JSON. Titles and legend stay outside: Bokeh reads $$ as maths."""
+
+    item: Mapping[str, Any]
+    y_title: str = ""
+    x_title: str = ""
+    legend: Mapping[str, str] = {}
+
+
+def drawn(chart: Chart) -> Plot:
+    if isinstance(chart, Timeline):
+        return _timeline(chart.data)
+    return _steps(chart) if isinstance(chart, Steps) else _curves(chart)
+
+
+def _timeline(data: Mapping[str, Any]) -> Plot:
     start, end = data["opening"]
     times = models.Range1d(start, end, bounds=data["window"], min_interval=1)
     plot = _figure(100, x_range=times, y_range=(1, 0), x_axis_location="above", y_axis_type=None)
@@ -32,7 +48,7 @@ def timeline(data: Mapping[str, Any]) -> Timeline:
     plot.add_tools(models.PanTool(dimensions="width"), wheel)
     plot.toolbar.active_scroll = wheel
     _add_bars(plot)
-    return Timeline(json_item(plot), data)
+    return Plot(json_item(plot))
 
 
 def _add_bars(plot: Any) -> None:
@@ -55,31 +71,29 @@ def _add_bars(plot: Any) -> None:
     plot.line("x", "y", source=_source("path", "x", "y"), color=path_color, line_width=2)
 
 
-def steps(series: Mapping[str, pd.Series], window: Window, title: str) -> Chart:
-    """Values that hold from each time in their index on. Where they crowd, the peaks are kept."""
-    plot = _figure(190, x_range=(window.start_ns, window.end_ns))
+def _steps(chart: Steps) -> Plot:
+    """Where values crowd, the peaks are kept."""
+    series = {name: values.groupby(level=0).max() for name, values in chart.series.items()}
+    title, width_ns = chart.title, (chart.end_ns - chart.start_ns) // _STEPS_DRAWN + 1
+    plot = _figure(190, x_range=(chart.start_ns, chart.end_ns))
     plot.xaxis.formatter = models.CustomJSTickFormatter(code=_TIME_TICK)
     plot.y_range.start = 0
     if all(values.dtype.kind == "i" for values in series.values()):
         plot.yaxis.ticker = models.BasicTicker(min_interval=1, num_minor_ticks=0)
     colors = _colors(series)
     for name, values in series.items():
-        times_ns, levels = _thinned(values, window)
+        peaks = _thinned(values, width_ns)
+        times_ns, levels = [chart.start_ns, *peaks.index.tolist(), chart.end_ns], peaks.tolist()
+        levels = [0, *levels, levels[-1]]
         plot.step(times_ns, levels, mode="after", color=colors[name], line_width=1.5)
     if any(len(values) > _STEPS_DRAWN for values in series.values()):
-        title += f" (the peak of each {time_text(window.span_ns // _STEPS_DRAWN + 1)})"
-    return Chart(json_item(plot), title, "", colors)
+        title += f" (the peak of each {time_text(width_ns)})"
+    return Plot(json_item(plot), title, "", colors)
 
 
-def latency_curves(
-    curves: Mapping[str, Sequence[Point]],
-    goals: Mapping[str, float],
-    x_title: str,
-    *,
-    ticks: Mapping[float, str] | None = None,
-    marked: tuple[float, str] | None = None,
-) -> Chart:
-    """Latencies in ms, under their `goals`. `ticks` name places on x; `marked` is one of note."""
+def _curves(chart: Curves) -> Plot:
+    curves = {c.name: sorted(c.points, key=lambda p: p.x) for c in chart.curves[: len(_UNLIKE)]}
+    goals, marked = dict(islice(chart.goals.items(), _MOST_GOALS)), chart.marked
     points = [point for curve in curves.values() for point in curve]
     levels = [*goals.values(), *(point.y for point in points if point.y is not None)] or [1]
     top = max([*levels, *(point.interval[1] for point in points if point.interval)]) or 1
@@ -89,8 +103,8 @@ def latency_curves(
     plot.yaxis.formatter = models.CustomJSTickFormatter(code="return tick.toLocaleString('en-US')")
     if all(float(point.x).is_integer() for point in points):
         plot.xaxis.ticker = models.BasicTicker(min_interval=1)
-    if ticks:
-        _name_ticks(plot, ticks)
+    if ticks := sorted(chart.ticks.items()):
+        _name_ticks(plot, dict(ticks[:: -(-len(ticks) // _MOST_TICKS)]))
     colors = _colors(curves)
     dots = []
     for place, (name, curve) in enumerate(curves.items()):
@@ -109,7 +123,9 @@ def latency_curves(
         plot.vspan([marked[0]], color=FAINT_INK, line_dash="dotted", line_width=1.5)
         colors[marked[1]] = FAINT_INK
     plot.add_tools(models.HoverTool(renderers=dots, tooltips="@text"))
-    return Chart(json_item(plot), "Latency, ms" + " (log scale)" * wide, x_title, colors)
+    if len(chart.curves) > len(curves):
+        colors[f"These are the first {len(curves)} of {len(chart.curves):,} curves."] = ""
+    return Plot(json_item(plot), "Latency, ms" + " (log scale)" * wide, chart.x_title, colors)
 
 
 def _curve(plot: Any, curve: Sequence[Point], color: str) -> Any:
@@ -119,8 +135,8 @@ def _curve(plot: Any, curve: Sequence[Point], color: str) -> Any:
     for point in curve:
         if point.interval:
             plot.line([point.x] * 2, list(point.interval), color=color, line_width=7, alpha=0.35)
-    drawn = [point for point in curve if point.y is not None]
-    source = _points(drawn, fill=[color if point.firm else "white" for point in drawn])
+    dots = [point for point in curve if point.y is not None]
+    source = _points(dots, fill=[color if point.firm else "white" for point in dots])
     return plot.scatter("x", "y", source=source, size=9, line_color=color, fill_color="fill")
 
 
@@ -141,15 +157,13 @@ def _name_ticks(plot: Any, ticks: Mapping[float, str]) -> None:
     plot.xaxis.ticker = plot.xgrid.ticker = models.FixedTicker(ticks=list(ticks))
 
 
-def _thinned(values: pd.Series, window: Window) -> tuple[list[int], list[float]]:
-    if len(values) > _STEPS_DRAWN:
-        width_ns = window.span_ns // _STEPS_DRAWN + 1
-        groups = values.groupby(values.index // width_ns * width_ns)
-        peaks, ends = groups.max(), groups.last()
-        ends.index += width_ns
-        values = pd.concat([peaks, ends]).groupby(level=0).max()
-    levels = values.tolist()
-    return [window.start_ns, *values.index.tolist(), window.end_ns], [0, *levels, levels[-1]]
+def _thinned(values: pd.Series, width_ns: int) -> pd.Series:
+    if len(values) <= _STEPS_DRAWN:
+        return values
+    groups = values.groupby(values.index // width_ns * width_ns)
+    peaks, ends = groups.max(), groups.last()
+    ends.index += width_ns
+    return pd.concat([peaks, ends]).groupby(level=0).max()
 
 
 def _colors(names: Iterable[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The picture of a sweep: curves, the trade-off and heat maps. Lengths are in inches."""
+"""Curves of p99 as a picture, with throughput, the trade-off and heat maps. Lengths are inches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
-from topscv_sim.common.errors import ArgumentError
+from topscv_sim.report import words
+from topscv_sim.report.blocks import Curves
 from topscv_sim.report.figure import TimelineFigure
 from topscv_sim.report.lettering import Lettering
 from topscv_sim.report.styles import ALARM, FAINT_INK, INK, RULE, engine_colors
@@ -59,7 +60,7 @@ class _Sweep:
     """In `points`, `x` indexes `ticks` and `line` indexes `lines` and `styles`."""
 
     points: pd.DataFrame
-    varied: Sequence[str]
+    chart: Curves
     ticks: list[str]
     lines: list[str]
     styles: list[dict[str, Any]]
@@ -67,19 +68,11 @@ class _Sweep:
     lettering: Lettering
 
 
-def plot_sweep(
-    table: pd.DataFrame, varied: Sequence[str], goal_ms: float | None, caption: str
-) -> Figure:
-    """`table` has a row for each point, with its settings in the columns that `varied` names.
-
-    The first setting runs along the x axis, evenly spaced in the order of first appearance, and
-    each combination of the others is one line of the curves and one row of the heat maps.
-    """
-    if table.empty or not varied:
-        raise ArgumentError("plot: a sweep needs at least one point and one varied setting")
-    sweep = _arrange(table, varied, goal_ms)
+def plot_curves(chart: Curves, caption: str) -> TimelineFigure:
+    """The ticks are evenly spaced, in their order. Each curve is also a row of the heat maps."""
+    sweep = _arrange(chart)
     maps_top = _HEADING_HEIGHT + 2 * _PANEL_HEIGHT
-    maps = _map_frames(sweep, maps_top) if len(varied) > 1 else []
+    maps = _map_frames(sweep, maps_top) if chart.legend_title else []
     height = maps[-1][1] + maps[-1][3] + 0.65 if maps else maps_top
     figure = TimelineFigure((_WIDTH, height), dpi=100, facecolor="white")
     figure.set_layout_engine("none")
@@ -95,31 +88,29 @@ def plot_sweep(
     return figure
 
 
-def _arrange(table: pd.DataFrame, varied: Sequence[str], goal_ms: float | None) -> _Sweep:
-    settings = list(zip(*(map(_setting, table[name]) for name in varied), strict=True))
-    ticks = {tick: n for n, tick in enumerate(dict.fromkeys(row[0] for row in settings))}
-    lines = {line: n for n, line in enumerate(dict.fromkeys(row[1:] for row in settings))}
-    measures = table[["p99_ms", "p99_low_ms", "p99_high_ms", "throughput_per_s"]].to_numpy(float)
-    measures = np.where(np.isfinite(measures), measures, np.nan)
-    points = pd.DataFrame(measures, columns=["p99", "low", "high", "throughput"]).assign(
-        x=[ticks[row[0]] for row in settings],
-        line=[lines[row[1:]] for row in settings],
-        name=[", ".join(row) for row in settings],
-        kind=table["verdict"].to_numpy(str),
-        best=table["best"].to_numpy(bool),
-    )
+def _arrange(chart: Curves) -> _Sweep:
+    places = {x: place for place, x in enumerate(chart.ticks)}
+    rows = [
+        {
+            "x": places[point.x],
+            "line": line,
+            "name": ", ".join(filter(None, (chart.ticks[point.x], curve.short_name))),
+            "kind": point.verdict,
+            "best": point.best,
+            "p99": point.y,
+            "throughput": point.throughput,
+            **dict(zip(("low", "high"), point.interval or (None, None), strict=True)),
+        }
+        for line, curve in enumerate(chart.curves)
+        for point in curve.points
+    ]
+    points = pd.DataFrame(rows).astype(dict.fromkeys(["p99", "low", "high", "throughput"], float))
+    points = points.replace([np.inf, -np.inf], np.nan).sort_values("x")
     points.loc[points["p99"].isna() & (points["kind"] != "unstable"), "kind"] = "nothing completed"
-    names = [", ".join(line) for line in lines]
-    styles = _line_styles(len(lines))
-    return _Sweep(points.sort_values("x"), varied, list(ticks), names, styles, goal_ms, Lettering())
-
-
-def _setting(value: object) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    ticks, names = list(chart.ticks.values()), [curve.short_name for curve in chart.curves]
+    goals = set(chart.goals.values())
+    goal_ms = goals.pop() if len(goals) == 1 else None
+    return _Sweep(points, chart, ticks, names, _line_styles(len(names)), goal_ms, Lettering())
 
 
 def _line_styles(count: int) -> list[dict[str, Any]]:
@@ -170,7 +161,7 @@ def _label_x(axes: Axes, sweep: _Sweep) -> None:
     step = ceil((widest + 0.08) * count / width)
     axes.set_xlim(-0.5, count - 0.5)
     _label_ticks(axes.xaxis, sweep, sweep.ticks, step, step * width / count - 0.07)
-    name = lettering.fit(sweep.varied[0], _POINTS, width, keep_end=True)
+    name = lettering.fit(sweep.chart.x_title, _POINTS, width, keep_end=True)
     axes.set_xlabel(name, **lettering.style(_POINTS))
 
 
@@ -283,11 +274,10 @@ def _draw_legends(figure: Figure, sweep: _Sweep, top: float) -> None:
         signs[f"goal, {sweep.goal_ms:g} ms"] = {"color": ALARM, "linestyle": ":"}
     entries = [(name, {"color": INK, "linestyle": ""} | style) for name, style in signs.items()]
     _draw_legend(figure, sweep, entries, "", top, 3)
-    if len(sweep.varied) > 1:
+    if title := sweep.chart.legend_title:
         entries = list(zip(sweep.lines, sweep.styles, strict=True))
         if len(entries) > _MOST_NAMED_LINES:
             entries = [(f"{len(entries)} combinations, named in the heat maps", sweep.styles[0])]
-        title = ", ".join(sweep.varied[1:])
         _draw_legend(figure, sweep, entries, title, top + 0.95, ceil(len(entries) / 9))
 
 
@@ -349,7 +339,7 @@ def _draw_map(axes: Axes, sweep: _Sweep, measure: str) -> None:
     width, height = _inches(axes)
     share = min(1, 1.6 / height)
     scale = axes.inset_axes((1 + 0.08 / width, 1 - share, 0.1 / width, share))
-    axes.figure.colorbar(mesh, scale, format=FuncFormatter(lambda value, _: _number(value)))
+    axes.figure.colorbar(mesh, scale, format=FuncFormatter(lambda value, _: words.figure(value)))
     scale.minorticks_off()
     scale.tick_params(labelsize=7, color=FAINT_INK, labelcolor=INK)
     for x, y, value, kind in points[["x", "line", measure, "kind"]].itertuples(index=False):
@@ -363,5 +353,5 @@ def _draw_map(axes: Axes, sweep: _Sweep, measure: str) -> None:
 def _cell_text(lettering: Lettering, value: float, kind: str, room: float) -> str:
     """The value with its verdict's sign, or the sign alone if both do not fit."""
     sign = _CELL_SIGNS.get(kind, "")
-    text = f"{sign} {kind if np.isnan(value) else _number(value)}".strip()
+    text = f"{sign} {kind if np.isnan(value) else words.figure(value)}".strip()
     return text if lettering.width(text, 7) <= room else sign

@@ -24,6 +24,17 @@ def percent(part: float, whole: float) -> str:
     return f"{part / whole if whole else 0:.0%}"
 
 
+def figure(value: float | None) -> str:
+    """To three figures, or to a whole number where that is more."""
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def mebibytes(nbytes: float) -> str:
+    return f"{figure(nbytes / 2**20)} MiB"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -2,33 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 
-from topscv_sim.common.checks import printable
 from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.studies.run.blocks import _counted, _table
+from topscv_sim.report.blocks import Block, Caution, Headline, Section, Table, Text
+from topscv_sim.report.words import counted
 
-_MOST_LINES = 40
+_MOST_CAUTIONS = 40
 _LONGEST_NAME = 60
 _FEW_NAMES = 4
 _BAR_PERCENT = 2
 _LONGEST_BAR = 12
 
 
-def calibration_text(data: Json) -> str:
+def calibration_blocks(data: Json) -> list[Block]:
     fits = data["fits"]
     placed = sum(fit["in_profile"] is not None for fit in fits)
-    lines = [
-        f"Fitted {_counted(len(fits), 'cost')} to {data['source']}; "
-        f"the profile holds {'all' if placed == len(fits) else placed} of them.",
+    return [
+        Headline(
+            f"Fitted {counted(len(fits), 'cost')} to {data['source']}; "
+            f"the profile holds {'all' if placed == len(fits) else placed} of them."
+        ),
         *_error("Leave-one-out error", data["left_out_error"]),
         *_error("Error on the check", data["check_error"]),
         *_overheads(data["profile"]),
-        *_fits(fits),
-        *_check(data["check"]),
-        "",
-        *_skipped(data["skipped"]),
-        *_few(data["cautions"]),
+        Section("Costs", _fits(fits).shortened()),
+        Section("Check", _check(data["check"]).shortened()),
+        Section("Cautions", list(_cautions(data))),
     ]
-    return printable("\n".join(lines)).rstrip()
 
 
 def full_name(row: Json) -> str:
@@ -52,19 +51,21 @@ def unplaced(data: Json) -> Iterator[str]:
         yield from (f"  {label(fit)}: {fit['cost']}" for fit in fits)
 
 
-def _error(what: str, error: Json | None) -> Iterator[str]:
+def _error(what: str, error: Json | None) -> Iterator[Text]:
     if error:
-        rows = _counted(error["rows"], "row")
-        yield f"{what}: median {error['median']:.1%}, worst {error['worst']:.1%}, over {rows}."
+        rows = counted(error["rows"], "row")
+        yield Text(
+            f"{what}: median {error['median']:.1%}, worst {error['worst']:.1%}, over {rows}."
+        )
 
 
-def _overheads(profile: Json) -> Iterator[str]:
+def _overheads(profile: Json) -> Iterator[Text]:
     if overheads := profile.get("overheads"):
         figures = (f"{name} {figure['value']}" for name, figure in overheads.items())
-        yield f"Overheads: {', '.join(figures)}."
+        yield Text(f"Overheads: {', '.join(figures)}.")
 
 
-def _fits(fits: Sequence[Json]) -> list[str]:
+def _fits(fits: Sequence[Json]) -> Table:
     rows = [
         (
             label(fit),
@@ -78,7 +79,7 @@ def _fits(fits: Sequence[Json]) -> list[str]:
         )
         for fit in fits
     ]
-    return _block(("", "rows", "median", "worst", "error", "cost"), rows, 2)
+    return Table(("", "rows", "median", "worst", "error", "cost"), rows, "lrrrll")
 
 
 def _bar(median: float, worst: float) -> str:
@@ -89,7 +90,7 @@ def _bar(median: float, worst: float) -> str:
     return "|" + "#" * solid + "-" * (whole - solid)
 
 
-def _check(check: Sequence[Json]) -> list[str]:
+def _check(check: Sequence[Json]) -> Table:
     rows = [
         (
             f"row {row['row']}: {label(row)}",
@@ -102,22 +103,12 @@ def _check(check: Sequence[Json]) -> list[str]:
         )
         for row in check
     ]
-    return _block(("check", "measured us", "predicted us", "error", ""), rows, 1)
+    return Table(("check", "measured us", "predicted us", "error", ""), rows, "lrrrl")
 
 
-def _block(headings: Sequence[str], rows: Sequence[Sequence[str]], words: int) -> list[str]:
-    lines = _table(headings, rows[:_MOST_LINES], words)
-    return ["", *lines, *_more(len(rows))] if rows else []
-
-
-def _skipped(skipped: Sequence[Json]) -> Iterator[str]:
-    if skipped:
-        yield f"Skipped, with fewer than 3 rows: {some(list(map(label, skipped)))}."
-
-
-def _few(lines: Sequence[str]) -> list[str]:
-    return [*lines[:_MOST_LINES], *_more(len(lines))]
-
-
-def _more(count: int) -> list[str]:
-    return [f"... and {count - _MOST_LINES:,} more; --json has all."] if count > _MOST_LINES else []
+def _cautions(data: Json) -> Iterator[Block]:
+    if skipped := data["skipped"]:
+        yield Caution(f"Skipped, with fewer than 3 rows: {some(list(map(label, skipped)))}.")
+    yield from map(Caution, data["cautions"][:_MOST_CAUTIONS])
+    if (more := len(data["cautions"]) - _MOST_CAUTIONS) > 0:
+        yield Text(f"... and {more:,} more; --json has all.")

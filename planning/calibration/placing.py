@@ -12,7 +12,7 @@ from topscv_sim.common.checks import brief
 from topscv_sim.formats.table import column_key, listed
 from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.planning.calibration.families import Family, Fitted
-from topscv_sim.planning.studies.run.blocks import _counted
+from topscv_sim.report.words import counted
 
 _CODECS = {"h264": "h264", "avc": "h264", "hevc": "hevc", "h265": "hevc"}
 
@@ -163,7 +163,7 @@ class Placing:
             if fitted.missing({"items": 1}):
                 raise _NoPlaceError("infer depends on the batch alone; give each size a variant.")
             cost["range"] = {"items": fitted.range["items"]}
-        how = _counted(len(fitted.samples), "timing") + ", pooled across formats" * fitted.pooled
+        how = counted(len(fitted.samples), "timing") + ", pooled across formats" * fitted.pooled
         if errors := fitted.left_out_errors():
             how += f"; median leave-one-out error {median(map(abs, errors)):.1%}"
         return cost | {"standing": "measured", "source": f"{self._source}, {how}."}

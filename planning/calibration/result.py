@@ -14,10 +14,11 @@ from topscv_sim.backends.profiles.loader import MAX_EXTENDS_DEPTH, shipped_names
 from topscv_sim.common.checks import brief, printable
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError, DeviceProfileError
 from topscv_sim.formats import document
-from topscv_sim.formats.writing import write_atomically
+from topscv_sim.formats.writing import Files, Writer, write_atomically, write_together
 from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.calibration import blocks as wording
+from topscv_sim.planning.calibration.blocks import calibration_blocks, unplaced
 from topscv_sim.planning.studies.result import Result
+from topscv_sim.report.blocks import Block
 
 if TYPE_CHECKING:
     from topscv_sim.report.figure import TimelineFigure
@@ -31,9 +32,6 @@ class Calibration(Result):
     `calibration["profile"]` is a profile that `Device` takes.
     """
 
-    def __repr__(self) -> str:
-        return wording.calibration_text(self._data)
-
     def plot(self) -> TimelineFigure:
         """Predicted against measured times, and the errors, of the rows left out and checked."""
         from topscv_sim.planning.calibration.picture import plot_calibration
@@ -44,6 +42,10 @@ class Calibration(Result):
         """Write the profile as YAML. Costs that have no place in it follow as comments."""
         if not isinstance(path, str | os.PathLike):
             raise ArgumentTypeError(f"write_profile: takes the path of a file, not {brief(path)}")
+        write_atomically(path, self._profile_writer(path))
+        return Path(path)
+
+    def _profile_writer(self, path: str | os.PathLike[str]) -> Writer:
         target, profile = Path(os.path.realpath(path)), self.to_dict()["profile"]
         if target in (*map(Path.resolve, self._inputs), *_ancestors(profile["extends"])):
             raise ArgumentError(f"the profile is made from {str(path)!r}; write it to another file")
@@ -53,23 +55,32 @@ class Calibration(Result):
         if Path(path).suffix.lower() == ".json":
             text = json.dumps(profile, indent=1) + "\n"
         else:
-            text += "".join(f"# {printable(line)}\n" for line in wording.unplaced(self._data))
+            text += "".join(f"# {printable(line)}\n" for line in unplaced(self._data))
         content = text.encode(errors="backslashreplace")
         if len(content) > document.MAX_BYTES:
             raise DeviceProfileError(
                 f"the profile would have {len(content):,} bytes, over the limit of "
                 f"{document.MAX_BYTES:,}; keep some of the rows, with --where"
             )
-        write_atomically(path, lambda file: file.write(content))
-        return Path(path)
+        return lambda file: file.write(content)
+
+    def _blocks(self) -> list[Block]:
+        return calibration_blocks(self._data)
 
     def _rows(self) -> dict[str, list[Json]]:
         return {name: self[name] for name in ("fits", "skipped", "left_out", "check")}
 
-    def _save_pictures(self, folder: Path) -> list[Path]:
-        picture = folder / "calibration.png"
-        write_atomically(picture, partial(self.plot().write, format="png"))
-        return [self.write_profile(folder / "profile.yaml"), picture]
+    def _files(self, folder: Path) -> Files:
+        profile, picture = folder / "profile.yaml", folder / "calibration.png"
+        return {profile: self._profile_writer(profile), picture: self.plot().write}
+
+
+def save_profile_and_plot(result: Calibration, profile: Path | None, picture: Path | None) -> None:
+    """Those that are named, all or none. The picture's suffix gives its format."""
+    files = {profile: result._profile_writer(profile)} if profile else {}
+    if picture:
+        files[picture] = partial(result.plot().write, format=picture.suffix[1:].lower())
+    write_together(files, result._inputs)
 
 
 def _ancestors(extends: str) -> Iterator[Path]:

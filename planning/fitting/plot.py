@@ -1,7 +1,6 @@
 """The picture of a fit: predicted against measured."""
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.report.figure import TimelineFigure
@@ -13,7 +12,7 @@ _MOST_SIDE_BY_SIDE = 3
 _BAND = 0.1
 
 
-def plot_fit(fit: Json) -> Figure:
+def plot_fit(fit: Json) -> TimelineFigure:
     measures = list(dict.fromkeys(row["measure"] for row in [*fit["rows"], *fit["check"]]))
     across = min(len(measures), _MOST_SIDE_BY_SIDE)
     down = -(-len(measures) // across)

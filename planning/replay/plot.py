@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from topscv_sim.planning.replay import wording
+from topscv_sim.planning.replay.blocks import delay_chart
 from topscv_sim.planning.replay.scoring import GIVEN, HELD_OUT
 from topscv_sim.report.figure import TimelineFigure
 from topscv_sim.report.lettering import Lettering
@@ -95,12 +96,12 @@ def _merged(starts: NDArray[Any], ends: NDArray[Any], gap: float) -> NDArray[Any
 
 
 def _delays(axes: Axes, ops: pd.DataFrame) -> None:
-    launched_ms = (ops["recorded_start_ns"] - ops["recorded_delay_ns"]).astype(float) / _MS
-    for run, size in (("recorded", 6), ("predicted", 1.5)):
-        delays_ms = ops[f"{run}_delay_ns"].astype(float) / _MS
-        axes.plot(launched_ms, delays_ms, ".", color=_COLORS[run], markersize=size)
-    if len(held_out := launched_ms[ops["part"] == HELD_OUT]):
-        axes.axvline(held_out.iloc[0], color=FAINT_INK, linestyle=":", linewidth=1)
+    if (chart := delay_chart(ops)) is None:
+        return
+    for (run, delays_ms), size in zip(chart.series.items(), (6, 1.5), strict=True):
+        axes.plot(delays_ms.index / _MS, delays_ms, ".", color=_COLORS[run], markersize=size)
+    if len(held_out := delays_ms.index[ops["part"] == HELD_OUT]):
+        axes.axvline(held_out[0] / _MS, color=FAINT_INK, linestyle=":", linewidth=1)
     axes.set_xlabel("time (ms)", fontsize=8)
     axes.set_ylabel("queue delay (ms)", fontsize=8)
 

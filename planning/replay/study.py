@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,16 +11,18 @@ import pandas as pd
 
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentTypeError
-from topscv_sim.formats.writing import write_atomically
+from topscv_sim.formats.writing import Files
 from topscv_sim.planning.replay import scoring, wording
+from topscv_sim.planning.replay.blocks import delay_chart, replay_blocks
 from topscv_sim.planning.replay.driver import Driver, Prediction
 from topscv_sim.planning.replay.frees import settle_frees
 from topscv_sim.planning.replay.overheads import ASSUMED_NS, fit_overheads
 from topscv_sim.planning.replay.reading import read_trace
 from topscv_sim.planning.replay.trace import Trace
 from topscv_sim.planning.replay.what_if import Costs, WhatIf
-from topscv_sim.planning.studies.result import Result
-from topscv_sim.profiling.profile import Profile
+from topscv_sim.planning.studies.result import Result, report_file
+from topscv_sim.profiling.profile import Profile, files_of
+from topscv_sim.report.blocks import Block
 
 if TYPE_CHECKING:
     from topscv_sim.report.figure import TimelineFigure
@@ -76,9 +77,6 @@ class ReplayResult(Result):
         }
         cautions = wording.cautions(data, trace, SAVED_CALLS)
         super().__init__(data | {"cautions": cautions}, [Path(name)])
-
-    def __repr__(self) -> str:
-        return wording.replay_text(self._data)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """`ops` has a row for each device op, and `blocking` for each call that blocks."""
@@ -136,11 +134,13 @@ class ReplayResult(Result):
             "speedup": max(before_ns, 1) / max(after_ns, 1),
         }
 
-    def _save_pictures(self, folder: Path) -> list[Path]:
-        from topscv_sim.planning.replay.blocks import write_report  # Bokeh is slow to import
+    def _blocks(self) -> list[Block]:
+        return replay_blocks(self._data)
 
-        picture, report = folder / "replay.png", folder / "report.html"
-        write_atomically(picture, partial(self.plot().write, format="png"))
+    def _files(self, folder: Path) -> Files:
         profile = self._profile(SAVED_CALLS)
-        write_atomically(report, partial(write_report, self._data, self._ops, profile))
-        return [picture, report, *profile.save(folder / "trace.json")]
+        return {
+            folder / "replay.png": self.plot().write,
+            **report_file(folder, replay_blocks(self._data, delay_chart(self._ops), profile)),
+            **files_of(profile, folder / "trace.json"),
+        }

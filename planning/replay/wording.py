@@ -1,9 +1,9 @@
-"""A replay's result in words."""
+"""The targets that a replay is held to, and its cautions and changes in words."""
 
 from typing import Any
 
 from topscv_sim.planning.replay.trace import Trace
-from topscv_sim.report.words import counted, time_text
+from topscv_sim.report.words import counted
 
 Json = dict[str, Any]
 
@@ -11,39 +11,6 @@ QUEUE_TARGET, BLOCKING_TARGET, SPAN_TARGET = 0.10, 0.05, 0.10
 SHORT_DELAY_NS = 100_000
 """A mean delay under this is mostly the jitter of single launches, so its ratio says little."""
 LITTLE_BLOCKING_NS = 10_000_000
-
-HEADINGS = ("", "whole trace", "held-out half", "no stream order", "")
-
-
-def replay_text(data: Json) -> str:
-    table = ["{:15}{:>12}{:>15}{:>17}   {}".format(*row) for row in (HEADINGS, *error_rows(data))]
-    paragraphs = [
-        [f"{data['trace']}: {subject(data)}"],
-        [row.rstrip() for row in table],
-        [spans(data), f"Unresolved waits: {data['unresolved_waits']:,}.", overheads(data)],
-        [what_if(data)] if data["what_if"] else [],
-        [f"Caution: {caution}" for caution in data["cautions"]],
-    ]
-    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
-
-
-def subject(data: Json) -> str:
-    return (
-        f"{counted(data['ops'], 'op')} on {counted(data['streams'], 'stream')} of {data['device']}"
-    )
-
-
-def error_rows(data: Json) -> list[list[str]]:
-    columns = (data, data["held_out"], data["baseline"])
-    return [
-        [key.replace("_", " "), *(percent(column[key]) for column in columns), about]
-        for key, about in (("queue_error", _delays(data)), ("blocking_error", _blocked(data)))
-    ]
-
-
-def spans(data: Json) -> str:
-    recorded, predicted = (time_text(data[f"{run}_span_ns"]) for run in ("recorded", "predicted"))
-    return f"The span is {recorded} as recorded, and {predicted} as predicted."
 
 
 def cautions(data: Json, trace: Trace, saved_calls: int) -> list[str]:
@@ -131,38 +98,3 @@ def changes(what_if: Json) -> str:
     if what_if["faster_launches"] != 1:
         parts.append(f"launches {what_if['faster_launches']:g} times as fast")
     return ", ".join(parts + ["copies pinned"] * what_if["pinned"])
-
-
-def what_if(data: Json) -> str:
-    asked = data["what_if"]
-    return (
-        f"With {changes(asked)}: a span of {time_text(asked['span_ns'])} in place of "
-        f"{time_text(data['predicted_span_ns'])}, which is {asked['speedup']:.3f} times as fast."
-    )
-
-
-def _delays(data: Json) -> str:
-    if data["mean_delay_ns"] is None:
-        return "no op to score"
-    mean, miss = time_text(data["mean_delay_ns"]), time_text(data["median_miss_ns"])
-    text = f"mean delay {mean}, median miss {miss}"
-    return text if data["mean_delay_ns"] > SHORT_DELAY_NS else f"{text}: too little to judge by"
-
-
-def _blocked(data: Json) -> str:
-    text = f"{time_text(data['blocked_ns'])} blocked"
-    return text if data["blocked_ns"] > LITTLE_BLOCKING_NS else f"{text}: too little to judge by"
-
-
-def overheads(data: Json) -> str:
-    groups = []
-    for standing in ("stated", "measured", "assumed"):
-        figures = [
-            f"{name} {time_text(figure['ns'])}"
-            for name, figure in data["overheads"].items()
-            if figure["standing"] == standing
-        ]
-        if figures and standing != "assumed" and data["queue_depth"]:
-            figures.append(f"queue depth {data['queue_depth']:,}")
-        groups += [f"{', '.join(figures)} ({standing})"] if figures else []
-    return f"Overheads: {'; '.join(groups)}."

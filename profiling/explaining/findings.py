@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
 from topscv_sim.profiling.explaining.launches import host_bound_loops
+from topscv_sim.report.blocks import Bullets, Text
 from topscv_sim.report.words import counted, percent, plain, time_text
 
 if TYPE_CHECKING:
@@ -44,8 +44,9 @@ class Findings(list[Finding]):
         return "\n".join(f"- {plain(finding.text)}" for finding in self) or "No findings."
 
     def _repr_html_(self) -> str:
-        items = "".join(f"<li>{escape(finding.text)}</li>" for finding in self)
-        return f'<ul class="tex2jax_ignore mathjax_ignore">{items or "No findings."}</ul>'
+        from topscv_sim.report.page import notebook_html  # Jinja is slow to import
+
+        return notebook_html([Bullets([f.text for f in self]) if self else Text("No findings.")])
 
 
 def find(explanation: Explanation) -> Findings:

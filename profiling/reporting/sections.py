@@ -1,19 +1,26 @@
 """What a report says of one profile."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from dataclasses import astuple
 
 import pandas as pd
 
-from topscv_sim.profiling.explaining.causes import CAUSES, COLUMNS
-from topscv_sim.profiling.explaining.engines import IDLE_REASONS
+from topscv_sim.profiling.explaining.causes import CAUSES, COLUMNS, segment_table
+from topscv_sim.profiling.explaining.engines import (
+    IDLE_REASONS,
+    engine_table,
+    idle_table,
+    queue_table,
+)
+from topscv_sim.profiling.explaining.explanation import Explanation
+from topscv_sim.profiling.explaining.findings import find
+from topscv_sim.profiling.explaining.latency import task_latencies
 from topscv_sim.profiling.layout import Window
 from topscv_sim.profiling.reporting import slices
 from topscv_sim.profiling.reporting.slices import Spotlight
-from topscv_sim.report.page import (
+from topscv_sim.profiling.run import Run
+from topscv_sim.report.blocks import (
     Block,
     Bullets,
     Mark,
@@ -21,14 +28,13 @@ from topscv_sim.report.page import (
     Section,
     Stack,
     Stacks,
+    Steps,
     Table,
     Text,
+    Timeline,
 )
 from topscv_sim.report.styles import ALARM
 from topscv_sim.report.words import counted, percent, time_text, time_unit
-
-if TYPE_CHECKING:
-    from topscv_sim.profiling.profile import Profile
 
 CAUSE_WORDS = CAUSES | {"idle": "nothing to do"}
 
@@ -50,29 +56,38 @@ _COLORS = {
     "units": ALARM,
 }
 _PALE = "66"  # An opacity, so that idle time does not look like work.
-_NO_FINDINGS = "None. It looks for padding, slow decodes, batch timeouts and other known wastes."
+_NO_FINDINGS = "No padding, slow decodes, batch timeouts or other known waste was found."
 _MOST_ROWS = 200
 _MOST_QUEUES = 6
 
 
-def whole(profile: Profile) -> Window:
-    return Window(profile.start_ns, max(profile.now_ns, profile.start_ns + 1))
+def whole(run: Run) -> Window:
+    return Window(run.start_ns, max(run.now_ns, run.start_ns + 1))
 
 
-def timeline(profile: Profile, spotlight: Spotlight, note: str = "") -> Section:
-    from topscv_sim.report import charts  # Bokeh is slow to import
+def spotlight_on(explanation: Explanation, frame: int | None) -> Spotlight:
+    """The p99 frame with a margin on each side, or without one, the whole run."""
+    path = segment_table(explanation.critical_path(None, frame))
+    if frame is None:
+        return Spotlight("", whole(explanation.run), path)
+    record = explanation.run.journal.frames[frame]
+    margin_ns = (record.end_ns - record.captured_ns) // 4 + 1
+    window = Window(record.captured_ns - margin_ns, record.end_ns + margin_ns)
+    return Spotlight("p99 frame", window, path, segment_table(explanation.why(None, frame)))
 
-    if not len(profile.packets) and not len(profile.host):
+
+def timeline(explanation: Explanation, spotlight: Spotlight, note: str = "") -> Section:
+    run = explanation.run
+    if not len(run.packets) and not len(run.host):
         return Section("Timeline", [Text("Nothing had ended, so there is nothing to draw.")])
-    window = slices.window_of(profile._run, spotlight)
-    notes = [note] if note else []
-    if window != whole(profile):
+    window, notes = slices.window_of(run, spotlight), [note]
+    if window != whole(run):
         notes.append(
             f"There are more than {slices.MOST_SLICES:,} slices, so the timeline shows a window: "
-            f"{between(window)}, of {between(whole(profile))}. The other sections cover it all."
+            f"{between(window)}, of {between(whole(run))}. The other sections cover it all."
         )
-    data = slices.timeline_data(profile._explanation.history, profile.latency, window, spotlight)
-    return Section("Timeline", [*map(Text, notes), charts.timeline(data)])
+    data = slices.timeline_data(explanation.history, task_latencies(run), window, spotlight)
+    return Section("Timeline", [*map(Text, notes), Timeline(data)])
 
 
 def between(window: Window) -> str:
@@ -83,10 +98,10 @@ def between(window: Window) -> str:
     return f"{start} to {end} {name}"
 
 
-def findings(profile: Profile, note: str = "") -> Section:
-    found = [finding.text for finding in profile.findings()]
-    blocks: list[Block] = [Bullets(found)] if found else [Text(_NO_FINDINGS)]
-    return Section("Findings", blocks + [Text(note, faint=True)] * bool(note))
+def findings(explanation: Explanation, note: str = "", most: int | None = None) -> Section:
+    found = [finding.text for finding in find(explanation)[:most]]
+    listed = Bullets(found) if found else Text(_NO_FINDINGS)
+    return Section("Findings", [listed, Text(note, faint=True)])
 
 
 def by_cause(row: pd.Series) -> dict[str, float]:
@@ -164,10 +179,10 @@ def critical_path(spotlight: Spotlight) -> Section:
     return Section("Critical path", blocks)
 
 
-def engine_stacks(profile: Profile, busy: Mapping[str, float] | None = None) -> list[Block]:
+def engine_stacks(run: Run, busy: Mapping[str, float] | None = None) -> list[Block]:
     """Each engine's busy share, by default the profile's own, and the rest by reason."""
-    shares = busy or profile.engines["utilization"].to_dict()
-    idle, units = profile.idle.to_dict("index"), profile.engines["units"].to_dict()
+    shares = busy or engine_table(run)["utilization"].to_dict()
+    idle = idle_table(run).to_dict("index")
     stacks = []
     for engine, share in sorted(shares.items(), key=lambda item: -item[1]):
         if not share:
@@ -178,19 +193,17 @@ def engine_stacks(profile: Profile, busy: Mapping[str, float] | None = None) -> 
             if width := (1 - share) * reasons.get(f"{reason}_ns", 0) / reasons["idle_ns"]:
                 text = f"{percent(width, 1)} idle"
                 parts.append(Part(f"idle: {words}", _COLORS[reason] + _PALE, width, text))
-        total = f"{percent(share, 1)} of {counted(units[engine], 'unit')}"
+        total = f"{percent(share, 1)} of {counted(run.engines[str(engine)], 'unit')}"
         stacks.append(Stack(str(engine), parts, total))
     unused = ", ".join(str(engine) for engine, share in shares.items() if not share)
     notes = [Text(f"Not used: {unused}.", faint=True)] if unused else []
     return [Stacks(stacks), *notes] if stacks else []
 
 
-def queues(profile: Profile) -> list[Block]:
-    from topscv_sim.report import charts
-
+def queues(run: Run) -> list[Block]:
     depths = {
         f"{name} ({kind})": rows.set_index("time_ns")["depth"]
-        for (kind, name), rows in profile.queues.groupby(["kind", "queue"])
+        for (kind, name), rows in queue_table(run).groupby(["kind", "queue"])
     }
     if not depths:
         return []
@@ -198,20 +211,18 @@ def queues(profile: Profile) -> list[Block]:
     title = "Waiting: frames at a stage, or packets for an engine"
     if len(depths) > len(deepest):
         title += f" (the deepest {len(deepest)} queues of {len(depths):,})"
-    return [charts.steps({name: depths[name] for name in deepest}, whole(profile), title)]
+    return [Steps({name: depths[name] for name in deepest}, title, *astuple(whole(run)))]
 
 
-def memory(profile: Profile) -> list[Block]:
-    from topscv_sim.report import charts
-
-    live = profile.memory.set_index("time_ns")["live_bytes"] / 2**20
+def memory(run: Run) -> list[Block]:
+    live = run.memory.set_index("time_ns")["live_bytes"] / 2**20
     if not live.any():
         return []
-    return [charts.steps({"in use": live}, whole(profile), "The card's memory, MiB")]
+    return [Steps({"in use": live}, "The card's memory, MiB", *astuple(whole(run)))]
 
 
-def standings(profile: Profile) -> Section:
-    packets = profile.packets[profile.packets["engine"].notna()]
+def standings(run: Run) -> Section:
+    packets = run.packets[run.packets["engine"].notna()]
     packets = packets.assign(ns=packets["end_ns"] - packets["start_ns"])
     packets = packets.fillna({"standing": "given"})
     sums = packets.groupby(["name", "engine", "standing"])["ns"].agg(["sum", "size"])

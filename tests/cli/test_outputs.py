@@ -9,7 +9,7 @@ import pytest
 import topscv_sim as ts
 from support.one_stage import scenario
 from support.shared import ROOT
-from topscv_sim.planning.studies.capacity import blocks as pages
+from topscv_sim.report import page
 
 SAVED = ROOT / "tests/released/format_1"
 
@@ -67,13 +67,13 @@ def test_an_input_is_never_replaced(study):
 
 @pytest.mark.parametrize("trouble", [OSError(28, "No space left on device"), KeyboardInterrupt()])
 def test_a_failure_at_the_last_file_leaves_the_earlier_set_whole(trouble, monkeypatch):
-    def half_written(_result, file):
+    def half_written(_blocks, file):
         file.write(b"<html>")
         raise trouble
 
     ts.sweep(scenario(), {"run.seed": [2]}).save(".")
     before = contents()
-    monkeypatch.setattr(pages, "write_sweep", half_written)
+    monkeypatch.setattr(page, "write_page", half_written)
     with pytest.raises((ts.FileError, KeyboardInterrupt)):
         ts.sweep(scenario(), {"run.seed": [1]}).save(".")
     assert contents() == before

@@ -1,19 +1,29 @@
 import matplotlib
 import numpy as np
-import pandas as pd
 import pytest
 
-from topscv_sim.report.curves_picture import plot_sweep
+from topscv_sim.planning.studies.sweep.blocks import sweep_chart
+from topscv_sim.report.curves_picture import plot_curves
 
 
-def sweep(*points):
-    table = pd.DataFrame(points, columns=["count", "device", "verdict", "p99_ms"])
-    return table.assign(
-        throughput_per_s=table["count"] * 30.0,
-        p99_low_ms=table["p99_ms"] * 0.9,
-        p99_high_ms=table["p99_ms"] * 1.1,
-        best=table["verdict"] == "pass",
-    )
+def plot_sweep(points, goal_ms, caption):
+    goal = {"metric": "p99", "limit_ms": goal_ms, "sources": ["cameras"], "missed": 0}
+    rows = [
+        {
+            "settings": {"count": count, "device": device},
+            "verdict": verdict,
+            "best": verdict == "pass",
+            "throughput_per_s": count * 30.0,
+            "latency_ms": p99_ms and {"p99": p99_ms},
+            "p99_interval_ms": p99_ms and [p99_ms * 0.9, p99_ms * 1.1],
+            "goals": [goal] if goal_ms else [],
+            "sources": ["cameras"],
+            "frames": dict.fromkeys(["offered", "skipped", "dropped", "unfinished"], 0),
+        }
+        for count, device, verdict, p99_ms in points
+    ]
+    chart = sweep_chart({"varied": ["count", "device"], "rows": rows}, "count", "p99")
+    return plot_curves(chart, caption)
 
 
 def drawn(axes, gid):
@@ -25,13 +35,13 @@ def texts(artists):
 
 
 def test_each_verdict_shows_in_curves_trade_off_and_heat_map():
-    table = sweep(
+    points = (
         (8, "b", "fail", 40.0),
         (2, "b", "pass", 5.0),
-        (8, "a", "unstable", np.nan),
-        (2, "a", "fail", np.nan),
+        (8, "a", "unstable", None),
+        (2, "a", "fail", None),
     )
-    p99, throughput, trade_off, p99_map, _ = plot_sweep(table, ["count", "device"], 20, "").axes
+    p99, throughput, trade_off, p99_map, _ = plot_sweep(points, 20, "").axes
     assert texts(p99.get_xticklabels()) == ["8", "2"]
     assert texts(p99_map.get_yticklabels()) == ["b", "a"]
     assert drawn(p99, "goal")[0].get_ydata()[0] == 20
@@ -46,11 +56,10 @@ def test_each_verdict_shows_in_curves_trade_off_and_heat_map():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("verdict", "p99_ms"), [("pass", 3.0), ("unstable", np.nan)])
+@pytest.mark.parametrize(("verdict", "p99_ms"), [("pass", 3.0), ("unstable", None)])
 def test_one_point_with_odd_text_draws_literally_and_leaves_matplotlib_alone(verdict, p99_ms):
     odd, before = r"_$\oops$", matplotlib.rcParams.copy()
-    table = sweep((1, odd, verdict, p99_ms))
-    figure = plot_sweep(table, ["count", "device"], None, odd)
+    figure = plot_sweep([(1, odd, verdict, p99_ms)], None, odd)
     assert figure._repr_png_()[0].startswith(b"\x89PNG")
     assert [figure.get_suptitle(), *texts(figure.legends[1].get_texts())] == [odd, odd]
     assert dict(dict.items(matplotlib.rcParams)) == dict(dict.items(before))

@@ -16,6 +16,7 @@ NAME = "<b>$x$ & 卡</b>"
 
 
 def words(html):
+    html = html.replace("<span>$</span>", "$")
     html = re.sub(r"<(script|style|title|nav)\b.*?</\1>|<wbr>", "", html, flags=re.DOTALL)
     return " ".join(unescape(re.sub(r"<[^>]+>", " ", html)).split())
 
@@ -76,7 +77,7 @@ def test_a_runs_report_has_the_verdict_first_and_opens_on_the_p99_frame(report):
     html = report(result)
     assert words(html).startswith("scenario: a simulated run pass toy meets p99 <= 1000 ms with 4")
     titles = re.findall(r"<h2>(.*?)</h2>", html)
-    assert titles[:3] == ["Latency against load", "Utilization", "Where the time goes"]
+    assert titles[:4] == ["Latency against load", "Frames", "Where the time goes", "Utilization"]
     assert "Worst source in any run: cameras #" in words(html)
     assert "stages.detect.ops.0.work assumed" in words(html)
     frame = timeline(html)["frame"]
@@ -108,7 +109,7 @@ def test_a_runs_curve_reaches_beyond_the_load_that_fills_the_card(report):
 def test_a_capacity_report_plots_the_searchs_points(report):
     answer = ts.capacity(scenario({"rate": "30/s"}, goal="1s", duration="500ms"), jobs=1, fleet=13)
     html = report(answer)
-    assert "6 cameras a card meet p99 <= 1000 ms. 13 cameras need 3 cards" in words(html)
+    assert "carries 6 of source `cameras` with p99 <= 1000 ms. 13 cameras need 3" in words(html)
     p99 = next(glyphs(figures(html)[0], "Scatter"))
     assert p99["y"] == [p["latency_ms"]["p99"] for p in answer["points"] if p["latency_ms"]]
     assert "At 6 cameras. This is one 0.5 s run." in words(html)
@@ -116,7 +117,7 @@ def test_a_capacity_report_plots_the_searchs_points(report):
 
 def test_a_capacity_of_nothing_still_has_a_report(report):
     text = words(report(ts.capacity(scenario(goal="1ms", duration="300ms"), jobs=1)))
-    assert "No count of cameras is shown to meet p99 <= 1 ms" in text
+    assert "No count of source `cameras` is shown to run with p99 <= 1 ms" in text
     assert "At the least load" in text
 
 

@@ -1,14 +1,11 @@
 """A comparison in sentences and tables."""
 
 from itertools import groupby
-from typing import BinaryIO
 
 from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.studies.run.blocks import Grid, _joined, _table
-from topscv_sim.planning.studies.run.sections import mebibytes, table
 from topscv_sim.profiling.comparison import PATH, SPAN
-from topscv_sim.report.page import Section, Summary, notebook_html, write_page
-from topscv_sim.report.words import time_text
+from topscv_sim.report.blocks import Block, Headline, Section, Table, Text
+from topscv_sim.report.words import mebibytes, time_text
 
 STAGES = "mean frame, by stage"
 
@@ -26,24 +23,13 @@ _SHOWN = {
 }
 
 
-def text(comparison: Json) -> str:
-    rows = [row for grid in _grids(comparison) for row in (grid.headings, *grid.rows, [""] * 5)]
-    lines = _table(rows[0], rows[1:-1], words=0) if rows else []
-    return _joined([*_sentences(comparison), *[""] * bool(lines), *lines])
-
-
-def in_notebook(comparison: Json) -> str:
-    return notebook_html(_summary(comparison), [table(grid) for grid in _grids(comparison)])
-
-
-def write_report(comparison: Json, file: BinaryIO) -> None:
-    changes = Section("What moved", [table(grid) for grid in _grids(comparison)])
-    write_page(_summary(comparison), [changes], file)
-
-
-def _summary(comparison: Json) -> Summary:
+def comparison_blocks(comparison: Json) -> list[Block]:
     headline, *remarks = _sentences(comparison)
-    return Summary(f"Two simulated {comparison['compared']}, compared", headline, remarks=remarks)
+    return [
+        Headline(headline, f"Two simulated {comparison['compared']}, compared"),
+        *map(Text, remarks),
+        Section("What moved", _tables(comparison)),
+    ]
 
 
 def _sentences(comparison: Json) -> list[str]:
@@ -110,17 +96,17 @@ def _movers(comparison: Json, group: str, where: str) -> list[str]:
     return [f"{where}: {'; '.join(parts)}."] if parts and comparable else []
 
 
-def _grids(comparison: Json) -> list[Grid]:
+def _tables(comparison: Json) -> list[Table]:
     """Of a long group, the rows that moved most."""
-    grids = []
+    tables = []
     for group, members in groupby(comparison["changes"], key=lambda row: row["group"]):
         rows = list(members)
         if len(rows) > _MOST_ROWS:
             group += f" ({_MOST_ROWS} of {len(rows):,})"
             rows = sorted(rows, key=_size, reverse=True)[:_MOST_ROWS]
         cells = [[row["name"], *_cells(row)] for row in rows]
-        grids.append(Grid([group, "before", "after", "change", ""], cells, words=0))
-    return grids
+        tables.append(Table([group, "before", "after", "change", ""], cells, "lrrrr"))
+    return tables
 
 
 def _cells(row: Json) -> list[str]:

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentTypeError
 from topscv_sim.formats.schema import FORMAT
-from topscv_sim.formats.writing import write_atomically
+from topscv_sim.formats.writing import Files
 from topscv_sim.planning.analysis.summary import Json, missed
-from topscv_sim.planning.studies.compare import blocks as words
+from topscv_sim.planning.studies.compare.blocks import STAGES, comparison_blocks
 from topscv_sim.planning.studies.compare.saved_run import SavedRun, checked_run, read_run
-from topscv_sim.planning.studies.result import Result
+from topscv_sim.planning.studies.result import Result, report_file
 from topscv_sim.profiling import comparison as profiles
 from topscv_sim.profiling.comparison import Figure, Figures, grouped
 from topscv_sim.profiling.profile import Profile
+from topscv_sim.report.blocks import Block
 
 Comparable = Profile | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -28,18 +28,14 @@ _PARTS = {"queue": "in the queue", "wait": "waiting", "service": "in service"}
 class Comparison(Result):
     """Two runs side by side. Its one table is changes."""
 
-    def __repr__(self) -> str:
-        return words.text(self._data)
-
-    def _repr_html_(self) -> str:
-        return words.in_notebook(self._data)
+    def _blocks(self) -> list[Block]:
+        return comparison_blocks(self._data)
 
     def _rows(self) -> dict[str, list[Json]]:
         return {"changes": self["changes"]}
 
-    def _save_pictures(self, folder: Path) -> list[Path]:
-        write_atomically(folder / "report.html", partial(words.write_report, self._data))
-        return [folder / "report.html"]
+    def _files(self, folder: Path) -> Files:
+        return report_file(folder, self._blocks())
 
 
 def compare(before: Comparable, after: Comparable) -> Comparison:
@@ -100,7 +96,7 @@ def _figures(run: SavedRun) -> Figures:
         found[Figure("overall", "peak memory", "bytes")] = run.memory.peak_bytes
     for name, stage in run.stages.items():
         for part, ms in (stage.mean_split_ms or {}).items():
-            found[Figure(words.STAGES, f"{name}, {_PARTS.get(part, part)}", "ms")] = ms
+            found[Figure(STAGES, f"{name}, {_PARTS.get(part, part)}", "ms")] = ms
     dropped = {name: s.dropped_full + s.dropped_old for name, s in run.stages.items()}
     offered = max(1, run.frames.offered)
     found |= grouped("dropped", "share", {name: n / offered for name, n in dropped.items()})

@@ -1,92 +1,66 @@
-"""Latency against load, with the goal."""
+"""Several runs side by side: latency against load, with the goal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
-from topscv_sim.planning.analysis.summary import Json, missed
-from topscv_sim.planning.studies.run import blocks as wording
-from topscv_sim.planning.studies.run.sections import table
-from topscv_sim.report.page import Block, Point, Text
+from topscv_sim.planning.analysis.summary import Json
+from topscv_sim.planning.studies.run.sections import OUTCOME_HEADINGS, goal_text, outcome_cells
+from topscv_sim.report.blocks import Block, Curve, Curves, Mark, Point, Section, Table
+from topscv_sim.report.words import figure
 
-_MOST_CURVES = 9
-_MOST_GOALS = 4
-_MOST_TICKS = 12
+AGAINST_LOAD = "Latency against load"
 
 
 def against_load(
-    points: Sequence[Json], runs: Sequence[Json], axis: str, marked: tuple[float, str] | None
+    points: Sequence[Json], run: Json | None, axis: str, marked: tuple[float, str] | None
 ) -> list[Block]:
-    """`points` are like a capacity search's. `runs` give the goals."""
-    from topscv_sim.report.charts import latency_curves  # Bokeh is slow to import
-
+    """`points` are like a capacity search's. `run` gives the goals."""
     if not points:
         return []
-    goals = [goal["metric"] for run in runs for goal in run["goals"]]
-    curves = {
-        metric: [
-            _point(p["value"], f"{axis} {p['value']:g}", p, metric, p["missed"]) for p in points
-        ]
-        for metric in dict.fromkeys(["p99", *goals, "p50"])
-    }
-    key = "Filled points are full studies, with the 95% interval of p99."
-    if not all(point["confirmed"] for point in points):
-        key += " Hollow ones are short probes: they show the shape, and are no verdict."
-    return [
-        latency_curves(curves, _goals(runs), axis, marked=marked),
-        Text(" ".join([key, *_caveats(runs, points)]), faint=True),
-        table(wording.point_table(points, axis), "The points as a table"),
+    runs = [run] if run else []
+    metrics = dict.fromkeys(["p99", *(goal["metric"] for r in runs for goal in r["goals"]), "p50"])
+    curves = [
+        Curve(m, [point_of(p, p["value"], f"{axis} {p['value']:g}", m) for p in points])
+        for m in metrics
     ]
+    notes = ["Filled points are full studies, with the 95% interval of p99."]
+    if not all(point["confirmed"] for point in points):
+        notes.append("Hollow ones are short probes: they show the shape, and are no verdict.")
+    notes += caveats(runs, points)
+    chart = Curves(curves, goal_lines(runs, metrics), axis, notes, marked=marked)
+    rows = [[f"{p['value']:g}", *outcome_cells(p, p["missed"]), verdict_cell(p)] for p in points]
+    table = Table([axis, *OUTCOME_HEADINGS, "verdict"], rows, "lrrrl", "The points as a table")
+    return [Section(AGAINST_LOAD, [chart, table])]
 
 
-def of_sweep(sweep: Json) -> list[Block]:
-    """Along the setting that is a load, or else the first, with a curve for each of the rest."""
-    from topscv_sim.report.charts import latency_curves
-
-    rows = sweep["rows"]
-    along = next((path for path in sweep["varied"] if is_load(path)), sweep["varied"][0])
-    values = {str(row["settings"][along]): row["settings"][along] for row in rows}
-    numeric = all(isinstance(value, int | float) for value in values.values())
-    places = {text: values[text] if numeric else n for n, text in enumerate(values)}
-    metric = next((goal["metric"] for row in rows for goal in row["goals"]), "p99")
-    curves: dict[str, list[Point]] = {}
-    for row in sorted(rows, key=lambda row: places[str(row["settings"][along])]):
-        name = settings_text({k: v for k, v in row["settings"].items() if k != along})
-        x, text = places[str(row["settings"][along])], settings_text(row["settings"])
-        curve = curves.setdefault(f"{metric} with {name}" if name else metric, [])
-        curve.append(_point(x, text, row, metric, missed(row)))
-    notes = _caveats(rows, rows)
-    if len(curves) > _MOST_CURVES:
-        notes.append(f"These are the first {_MOST_CURVES} of {len(curves):,} curves.")
-    named = not numeric or len(places) <= _MOST_TICKS
-    ticks = {x: text for text, x in list(places.items())[:: -(-len(places) // _MOST_TICKS)]}
-    drawn = dict(list(curves.items())[:_MOST_CURVES])
-    chart = latency_curves(drawn, _goals(rows), along, ticks=ticks if named else None)
-    return [chart, *(Text(note, faint=True) for note in notes)]
+def verdict_cell(run: Json) -> str:
+    text: str = run["verdict"]
+    if growth := run["growth"]:
+        text += f": +{figure(growth['frames_per_s'])} frames/s at {growth['stage']}"
+    if not run.get("confirmed", True):
+        text += " (short probe)"
+    return Mark(text) if text == run["verdict"] else text
 
 
-def is_load(path: str) -> bool:
-    return path.startswith("sources.") and path.endswith((".count", ".rate"))
+def point_of(run: Json, x: float, where: str, metric: str) -> Point:
+    """`run` also has the share of frames that it `missed`."""
+    firm, y = run.get("confirmed", True), run["latency_ms"] and run["latency_ms"][metric]
+    figures = "" if y is None else f"{metric} {figure(y)} ms, {run['missed']:.1%} missed, "
+    text = f"{where}: {figures}{run['verdict']}{'' if firm else ' (short probe)'}"
+    interval = run["p99_interval_ms"] if firm and metric == "p99" else None
+    rate, best = run.get("throughput_per_s"), run.get("best", False)
+    return Point(x, y, text, run["verdict"], interval, firm, rate, best)
 
 
-def settings_text(settings: Json) -> str:
-    return ", ".join(f"{path}={value}" for path, value in settings.items())
+def goal_lines(runs: Sequence[Json], metrics: Collection[str]) -> dict[str, float]:
+    return {
+        f"goal: {goal_text(goal, run)}": goal["limit_ms"]
+        for run in runs
+        for goal in run["goals"]
+        if goal["metric"] in metrics
+    }
 
 
-def _point(x: float, where: str, run: Json, metric: str, missed_share: float) -> Point:
-    firm = run.get("confirmed", True)
-    verdict = run["verdict"] + ("" if firm else " (short probe)")
-    if not run["latency_ms"]:
-        return Point(x, None, f"{where}: {verdict}")
-    y = run["latency_ms"][metric]
-    text = f"{where}: {metric} {wording._figure(y)} ms, {missed_share:.1%} missed, {verdict}"
-    return Point(x, y, text, run["p99_interval_ms"] if firm and metric == "p99" else None, firm)
-
-
-def _goals(runs: Iterable[Json]) -> dict[str, float]:
-    goals = {f"goal: {wording.goal_text(g, r)}": g["limit_ms"] for r in runs for g in r["goals"]}
-    return dict(list(goals.items())[:_MOST_GOALS])
-
-
-def _caveats(runs: Sequence[Json], points: Sequence[Json]) -> list[str]:
+def caveats(runs: Sequence[Json], points: Sequence[Json]) -> list[str]:
     """Why a point may be under the goal's line and fail all the same."""
     goals = [(goal, run) for run in runs for goal in run["goals"]]
     notes = []

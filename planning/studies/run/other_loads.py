@@ -21,7 +21,7 @@ _MOST_FRAMES = 20_000
 _FRAMES_TO_SHOW_GROWTH = 3_000
 
 
-class Curve(NamedTuple):
+class Loads(NamedTuple):
     """`points` are like a capacity search's, with the study's own at `own` on the `axis`."""
 
     axis: str
@@ -29,7 +29,7 @@ class Curve(NamedTuple):
     points: list[Json]
 
 
-def around(scenario: Scenario, model: Model, run: Json, simulator: str | None) -> Curve:
+def around(scenario: Scenario, model: Model, run: Json, simulator: str | None) -> Loads:
     """The study `run` of `model`, and short probes from a light load to just beyond a full one."""
     axis, own = _place(scenario, 1)
     points = {own: _point(own, run, run["verdict"], confirmed=True)}
@@ -50,7 +50,7 @@ def around(scenario: Scenario, model: Model, run: Json, simulator: str | None) -
             guess = "unstable" if trial.growth else "pass" if trial.seems_to_pass else "fail"
             verdict = guess if trial.checks or trial.growth else trial.verdict
             points[value] = _point(value, summarize(trial), verdict, confirmed=False)
-    return Curve(axis, own, [points[value] for value in sorted(points)])
+    return Loads(axis, own, [points[value] for value in sorted(points)])
 
 
 def again(scenario: Scenario, simulator: str | None) -> Trial:

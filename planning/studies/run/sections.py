@@ -1,23 +1,16 @@
-"""What a report says of one run of a scenario."""
+"""The details of one run, which a capacity search and a sweep give too."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.studies.run import blocks as wording
-from topscv_sim.profiling.layout import Window
-from topscv_sim.profiling.reporting import sections
-from topscv_sim.profiling.reporting.blocks import spotlight_on
-from topscv_sim.report.page import Block, Mark, Part, Section, Stack, Stacks, Table, Text
+from topscv_sim.planning.analysis.summary import Json, missed
+from topscv_sim.planning.studies.run.recording import Recording
+from topscv_sim.report.blocks import Block, Part, Section, Stack, Stacks, Table, Text
 from topscv_sim.report.styles import engine_colors
-from topscv_sim.report.words import counted, percent
+from topscv_sim.report.words import counted, figure, mebibytes, percent
 
-if TYPE_CHECKING:
-    from topscv_sim.planning.studies.result import RunResult
+OUTCOME_HEADINGS = ("p50 ms", "p99 ms (95%)", "missed")
 
-_VERDICTS = ("pass", "fail", "unstable", "inconclusive")
+_FRAME_KEY = "A frame's time is: in the queue + waiting for an engine, core or buffer + in service."
 _MEMORY_USES = {
     "sessions_bytes": "decoder sessions",
     "models_bytes": "models",
@@ -25,118 +18,154 @@ _MEMORY_USES = {
 }
 
 
-def table(grid: wording.Grid, folded: str = "") -> Table:
-    align = "l" + "r" * (len(grid.headings) - 1 - grid.words) + "l" * grid.words
-    judged = [heading == "verdict" for heading in grid.headings]
-    rows = [
-        [Mark(c) if mark and c in _VERDICTS else c for c, mark in zip(row, judged, strict=True)]
-        for row in grid.rows
+class _Recorded(NamedTuple):
+    """What a timeline adds to the figures."""
+
+    time: list[Block]
+    engines: list[Block]
+    sections: list[Block]
+    memory: list[Block]
+
+
+def details(run: Json, recording: Recording | None, where: str = "") -> list[Block]:
+    """`where` says which of a search's or a sweep's runs this is, as in "At 39 cameras"."""
+    recorded = _recorded(run, recording, where) if recording else _Recorded([], [], [], [])
+    return [
+        Section("Frames", [Text(where and f"{where}:"), *_frames(run), *_sources(run)]),
+        Section("Where the time goes", [*recorded.time, *_stages(run)]),
+        Section("Utilization", [*recorded.engines, _engines(run, "As a table" * bool(recording))]),
+        *recorded.sections,
+        Section("Memory", [_memory(run["memory"]), *recorded.memory]),
     ]
-    return Table(grid.headings, rows, align, folded)
 
 
-def of_run(result: RunResult, whose: str = "") -> list[Section]:
-    """`whose` says, in a search's or a sweep's report, which of its runs this is."""
-    run, profile, frame = result._data, result.profile(), result.p99_frame()
-    spotlight = spotlight_on(profile, frame)
-    if frame is None:
-        spotlight = spotlight._replace(window=Window(*result._focus.drawn_ns()))
-        spotlight = spotlight._replace(path=spotlight.path.head(0))
-    shown, window = sections.whole(profile), f"one {run['run']['duration_s']:g} s run"
-    if partial := shown.start_ns > 0 or shown.end_ns < result._focus.model.duration_ns:
+def whose(goal: Json, run: Json) -> str:
+    shared = len(goal["sources"]) == len(run["sources"])
+    return "" if shared else f" for {', '.join(goal['sources'])}"
+
+
+def goal_text(goal: Json, run: Json) -> str:
+    return f"{goal['metric']} <= {goal['limit_ms']:g} ms{whose(goal, run)}"
+
+
+def outcome_cells(run: Json, missed_share: float) -> list[str]:
+    """For `OUTCOME_HEADINGS`. A short probe has no interval."""
+    if not run["latency_ms"]:
+        return ["-", "-", "-" if run.get("growth") else f"{missed_share:.1%}"]
+    latency, (low, high) = run["latency_ms"], run["p99_interval_ms"]
+    interval = f" ({figure(low)} to {figure(high)})" if run.get("confirmed", True) else ""
+    return [figure(latency["p50"]), figure(latency["p99"]) + interval, f"{missed_share:.1%}"]
+
+
+def _recorded(run: Json, recording: Recording, where: str) -> _Recorded:
+    from topscv_sim.profiling.layout import Window  # pandas is slow to import
+    from topscv_sim.profiling.profile import explanation_of
+    from topscv_sim.profiling.reporting import sections
+
+    focus, profile, frame = recording
+    explanation = explanation_of(profile)
+    spotlight = sections.spotlight_on(explanation, frame)
+    shown, window = sections.whole(explanation.run), f"one {run['run']['duration_s']:g} s run"
+    if partial := shown.start_ns > 0 or shown.end_ns < focus.model.duration_ns:
         window = f"{sections.between(shown)} of {window}"
-    extent = f"This is a window: {window}." if partial else f"This is {window}."
-    opening = "There is no p99 frame." if frame is None else "It opens on the p99 frame."
-    lead_in = [Text(whose)] if whose else []
-    busy = {name: engine["utilization"] for name, engine in run["engines"].items()}
-    utilization: list[Block] = [
-        Text(wording.limits_text(run)),
-        *sections.engine_stacks(profile, busy),
-        Text(
-            f"Busy shares are the whole study's, and the reasons are those of {window}. Capacity "
-            "is at the best batch size, so an engine can be busier than its share of that.",
-            faint=True,
-        ),
-    ]
-    return [
-        Section("Utilization", [*lead_in, *utilization]),
-        Section("Where the time goes", _time(result, window)),
-        sections.findings(profile, f"From {window}."),
-        sections.timeline(profile, spotlight, f"{whose} {extent} {opening}"),
-        sections.critical_path(spotlight),
-        Section("Queues", sections.queues(profile)),
-        Section("Memory", [*_memory(run["memory"]), *sections.memory(profile)]),
-        _sources(run),
-    ]
-
-
-def without_timeline(run: Json, whose: str) -> list[Section]:
-    """What can be said from a run's figures alone."""
-    engines: list[Block] = [
-        Text(whose),
-        Text(wording.limits_text(run)),
-        table(wording.engine_table(run)),
-    ]
-    return [
-        Section("Utilization", engines),
-        Section("Where the time goes", _stages(run)),
-        Section("Memory", _memory(run["memory"])),
-        _sources(run),
-    ]
-
-
-def goals(run: Json) -> list[Table]:
-    """One goal is in the summary. Several need a table."""
-    rows = [
-        [
-            wording.goal_text(goal, run),
-            wording._figure(goal["value_ms"]),
-            "-" if goal["missed"] is None else f"{goal['missed']:.2%}",
-            goal["verdict"],
-        ]
-        for goal in run["goals"]
-    ]
-    grid = wording.Grid(["goal", "ms", "late or lost", "verdict"], rows)
-    return [table(grid)] if len(rows) > 1 else []
-
-
-def assumptions(costs: Iterable[Json], lead_in: Iterable[Block] = ()) -> Section:
-    rows = [
-        [cost["cost"], Mark(cost["standing"]), " ".join([cost["source"], cost["caution"] or ""])]
-        for cost in sorted(costs, key=lambda cost: cost["standing"])
-    ]
-    key = Text(
-        "Each cost is published, measured or assumed. Measure the assumed ones that matter before "
-        "spending on this answer."
-    )
-    costs_table = Table(["cost", "standing", "source"], rows, "lll")
-    return Section("Assumptions", [*lead_in, key, costs_table] if rows else [])
-
-
-def _time(result: RunResult, window: str) -> list[Block]:
-    frames, frame = result.profile().frames, result.p99_frame()
+    extent = f"{where and f'{where}. '}This is {'a window: ' * partial}{window}."
     if frame is None:
-        return _stages(result._data)
-    settled = frames[frames["captured_ns"] >= result["run"]["warmup_s"] * 1e9 - 1]
-    note = (
-        f"From a frame's capture to its end. The mean is of the {counted(len(settled), 'frame')} "
-        f"in {window}; the table of stages covers the whole study."
+        spotlight = spotlight._replace(window=Window(*focus.drawn_ns()), path=spotlight.path[:0])
+        opening, time = "There is no p99 frame.", []
+    else:
+        frames = profile.frames[profile.frames["captured_ns"] >= run["run"]["warmup_s"] * 1e9 - 1]
+        note = Text(
+            f"From a frame's capture to its end. The mean is of the {counted(len(frames), 'frame')}"
+            f" in {window}; the table of stages covers the whole study."
+        )
+        opening = "It opens on the p99 frame."
+        time = [note, *sections.latency_split(frames, "frame", frame)]
+    busy = {name: engine["utilization"] for name, engine in run["engines"].items()}
+    key = Text(
+        f"Busy shares are the whole study's, and the reasons are those of {window}. Capacity "
+        "is at the best batch size, so an engine can be busier than its share of that.",
+        faint=True,
     )
-    split = sections.latency_split(settled, "frame", frame)
-    return [Text(note), *split, *_stages(result._data)]
+    explained: list[Block] = [
+        sections.findings(explanation, f"From {window}."),
+        sections.timeline(explanation, spotlight, f"{extent} {opening}"),
+        sections.critical_path(spotlight),
+        Section("Queues", sections.queues(explanation.run)),
+    ]
+    engines = [*sections.engine_stacks(explanation.run, busy), key]
+    return _Recorded(time, engines, explained, sections.memory(explanation.run))
+
+
+def _frames(run: Json) -> list[Text]:
+    settings, worst, memory = run["run"], run["worst_source"], run["memory"]
+    counts = ", ".join(f"{count:,} {fate}" for fate, count in run["frames"].items() if count)
+    lines = [
+        f"Frames: {counts or 'none'}, in {counted(settings['replications'], 'run')} of "
+        f"{settings['duration_s']:g} s. Throughput {run['throughput_per_s']:,.1f}/s."
+    ]
+    if latency := run["latency_ms"]:
+        figures = ", ".join(f"{name} {figure(value)}" for name, value in latency.items())
+        low, high = run["p99_interval_ms"]
+        lines.append(f"Latency, ms: {figures}. p99 is {figure(low)} to {figure(high)} (95%).")
+    if worst and sum(source["count"] for source in run["sources"].values()) > 1:
+        p99 = "" if worst["p99_ms"] is None else f" and a p99 of {figure(worst['p99_ms'])} ms"
+        lines.append(
+            f"Worst source in any run: {worst['source']} #{worst['number']}, with "
+            f"{worst['missed']:.1%} missed{p99}."
+        )
+    if memory["peak_bytes"]:
+        of = f" of {memory['capacity_bytes'] / 2**20:,.0f}" if memory["capacity_bytes"] else ""
+        lines.append(f"Memory: a peak of {memory['peak_bytes'] / 2**20:,.0f}{of} MiB.")
+    return [Text(line) for line in lines]
+
+
+def _sources(run: Json) -> list[Table]:
+    rows = [
+        [name, *outcome_cells(source, missed(source | {"goals": []}))]
+        for name, source in run["sources"].items()
+    ]
+    return [Table(["source", *OUTCOME_HEADINGS[:2], "lost"], rows, "lrrr")] if len(rows) > 1 else []
 
 
 def _stages(run: Json) -> list[Block]:
-    key = [Text(wording.FRAME_KEY, faint=True)] if run["latency_ms"] else []
-    return [table(wording.stage_table(run)), *key]
+    def split(parts: Json | None) -> str:
+        return " + ".join(f"{value:.2f}" for value in parts.values()) if parts else "-"
+
+    def batches(counts: Json) -> str:
+        late = counts["left_on_timeout"] / max(1, counts["left_on_timeout"] + counts["left_full"])
+        return f"{counts['mean_size']:.1f}" + (f" ({late:.0%} on timeout)" if late else "")
+
+    rows = [
+        [
+            name,
+            f"{stage['load']:.0%} of {stage['workers']}",
+            split(stage["mean_split_ms"]),
+            split(stage["p99_split_ms"]),
+            f"{stage['dropped_full'] + stage['dropped_old']:,}",
+            batches(stage["batches"]),
+        ]
+        for name, stage in run["stages"].items()
+    ]
+    headings = ["stage", "workers", "mean frame, ms", "p99 frame, ms", "dropped", "batch"]
+    key = Text(_FRAME_KEY if run["latency_ms"] else "", faint=True)
+    return [Table(headings, rows, "lrrrrl"), key]
 
 
-def _memory(memory: Json) -> list[Block]:
+def _engines(run: Json, folded: str) -> Table:
+    rows = [
+        [name, str(engine["units"]), f"{engine['utilization']:.1%}", f"{engine['load']:.1%}"]
+        for name, engine in run["engines"].items()
+        if engine["load"]
+    ]
+    return Table(["engine", "units", "busy", "of capacity"], rows, "lrrr", folded)
+
+
+def _memory(memory: Json) -> Stacks:
     peak, capacity = memory["peak_bytes"], memory["capacity_bytes"]
     uses = {words: memory[key] for key, words in _MEMORY_USES.items()}
     uses["frames in flight"] = max(0, peak - sum(uses.values()))
     if not (total := sum(uses.values())):
-        return []
+        return Stacks([])
     parts = [
         Part(use, color, uses[use] / total, mebibytes(uses[use]))
         for use, color in engine_colors(uses).items()
@@ -144,13 +173,4 @@ def _memory(memory: Json) -> list[Block]:
     ]
     of = f", {percent(total, capacity)} of {mebibytes(capacity)}" if capacity else ""
     label = "needed" if total > peak else "at the peak"
-    return [Stacks([Stack(label, parts, mebibytes(total) + of)])]
-
-
-def mebibytes(nbytes: float) -> str:
-    return f"{wording._figure(nbytes / 2**20)} MiB"
-
-
-def _sources(run: Json) -> Section:
-    lines = [*wording.worst_source_lines(run), *wording.frame_lines(run)]
-    return Section("Sources", [*map(Text, lines), table(wording.source_table(run))])
+    return Stacks([Stack(label, parts, mebibytes(total) + of)])

@@ -1,0 +1,33 @@
+"""What `capacity` returns."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from topscv_sim.formats.writing import Files
+from topscv_sim.planning.analysis.summary import Json
+from topscv_sim.planning.studies.capacity.blocks import capacity_blocks
+from topscv_sim.planning.studies.result import Result, report_file
+from topscv_sim.planning.studies.run.focus import Focus
+from topscv_sim.planning.studies.run.recording import Recording
+from topscv_sim.planning.studies.run.result import flat_row
+from topscv_sim.report.blocks import Block
+
+
+class CapacityResult(Result):
+    """A capacity search. Its tables are points, bounds, sensitivity and costs."""
+
+    def __init__(self, data: Json, at_capacity: Focus | None, inputs: Iterable[Path]) -> None:
+        super().__init__(data, inputs)
+        self._at_capacity = at_capacity
+
+    def _blocks(self) -> list[Block]:
+        return capacity_blocks(self._data)
+
+    def _rows(self) -> dict[str, list[Json]]:
+        rows = {name: self[name] for name in ("bounds", "sensitivity", "costs")}
+        return {"points": [flat_row(point) for point in self["points"]], **rows}
+
+    def _files(self, folder: Path) -> Files:
+        recording = Recording.of(self._at_capacity) if self._at_capacity else None
+        timeline = recording.files(folder) if recording else {}
+        return timeline | report_file(folder, capacity_blocks(self._data, recording))
