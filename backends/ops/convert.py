@@ -7,10 +7,7 @@ import numpy as np
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels import color
 from topscv_sim.backends.op import Op, Problem
-from topscv_sim.backends.ops.arguments import (
-    FormatName,
-    one_of,
-)
+from topscv_sim.backends.ops.arguments import FormatName, one_of
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, Array, image_input, interleaved, laid_out
 from topscv_sim.backends.specs import Format, ImageSpec, Spec, format_named
 from topscv_sim.common.errors import ArgumentError

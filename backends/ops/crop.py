@@ -4,10 +4,7 @@ from dataclasses import replace
 
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.op import Frame, InScenario, Op, Operands, Problem
-from topscv_sim.backends.ops.arguments import (
-    FormatName,
-    Size,
-)
+from topscv_sim.backends.ops.arguments import FormatName, Size
 from topscv_sim.backends.ops.images import SIP_OR_VPP_ON_REQUEST, Array, on_pixels, same_space
 from topscv_sim.backends.specs import ImageSpec, Spec
 from topscv_sim.common import checks

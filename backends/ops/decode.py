@@ -6,9 +6,7 @@ from dataclasses import replace
 from topscv_sim.backends.hardware.accepts import Accepts
 from topscv_sim.backends.kernels.decode import decode
 from topscv_sim.backends.op import Candidate, InScenario, Op, Problem, Rank, Remedy
-from topscv_sim.backends.ops.arguments import (
-    FormatName,
-)
+from topscv_sim.backends.ops.arguments import FormatName
 from topscv_sim.backends.ops.convert import from_rgb, writable_format
 from topscv_sim.backends.ops.copies import upload_first
 from topscv_sim.backends.ops.images import ON_HOST, Array, image_input

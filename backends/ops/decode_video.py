@@ -8,12 +8,7 @@ import numpy as np
 
 from topscv_sim.backends.kernels.resize import resize
 from topscv_sim.backends.op import Candidate, Frame, InScenario, Kernel, Op, Operands, Problem, Rank
-from topscv_sim.backends.ops.arguments import (
-    Bytes,
-    FormatName,
-    Size,
-    one_of,
-)
+from topscv_sim.backends.ops.arguments import Bytes, FormatName, Size, one_of
 from topscv_sim.backends.ops.convert import convert
 from topscv_sim.backends.ops.copies import upload_first
 from topscv_sim.backends.ops.decode import DECODE

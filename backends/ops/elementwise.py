@@ -7,10 +7,7 @@ import numpy as np
 
 from topscv_sim.backends.kernels.elementwise import Array, Binary, cast, ceil_divide, compute
 from topscv_sim.backends.op import Frame, InScenario, Op, Operands, Problem
-from topscv_sim.backends.ops.arguments import (
-    DtypeName,
-    Number,
-)
+from topscv_sim.backends.ops.arguments import DtypeName, Number
 from topscv_sim.backends.ops.tensors import (
     ON_SIP,
     beside,

@@ -6,10 +6,7 @@ import numpy as np
 
 from topscv_sim.backends.kernels.elementwise import Array
 from topscv_sim.backends.op import Op, Problem
-from topscv_sim.backends.ops.arguments import (
-    DtypeName,
-    Number,
-)
+from topscv_sim.backends.ops.arguments import DtypeName, Number
 from topscv_sim.backends.ops.tensors import (
     MAX_ELEMENTS,
     ON_SIP,

@@ -6,12 +6,7 @@ from typing import Annotated
 from topscv_sim.backends.kernels.border import pad
 from topscv_sim.backends.kernels.resize import resize
 from topscv_sim.backends.op import Op, Problem
-from topscv_sim.backends.ops.arguments import (
-    FormatName,
-    PerChannel,
-    Size,
-    one_of,
-)
+from topscv_sim.backends.ops.arguments import FormatName, PerChannel, Size, one_of
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, Array, fill_value, on_pixels, same_space
 from topscv_sim.backends.ops.resize import INTERPOLATIONS
 from topscv_sim.backends.specs import ImageSpec, Spec

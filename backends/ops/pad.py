@@ -4,11 +4,7 @@ from typing import Annotated
 
 from topscv_sim.backends.kernels.border import pad
 from topscv_sim.backends.op import Op, Problem
-from topscv_sim.backends.ops.arguments import (
-    FormatName,
-    PerChannel,
-    one_of,
-)
+from topscv_sim.backends.ops.arguments import FormatName, PerChannel, one_of
 from topscv_sim.backends.ops.images import (
     BORDER_MODES,
     SIP_OR_VPP_ON_REQUEST,

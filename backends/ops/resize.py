@@ -4,11 +4,7 @@ from typing import Annotated
 
 from topscv_sim.backends.kernels.resize import resize
 from topscv_sim.backends.op import Op, Problem
-from topscv_sim.backends.ops.arguments import (
-    FormatName,
-    Size,
-    one_of,
-)
+from topscv_sim.backends.ops.arguments import FormatName, Size, one_of
 from topscv_sim.backends.ops.images import VPP_THEN_SIP, on_pixels, same_space
 from topscv_sim.backends.specs import ImageSpec, Spec
 from topscv_sim.common import checks

@@ -8,9 +8,7 @@ from numpy.typing import NDArray
 
 from topscv_sim.backends.kernels.threshold import threshold
 from topscv_sim.backends.op import Op, Problem
-from topscv_sim.backends.ops.arguments import (
-    Number,
-)
+from topscv_sim.backends.ops.arguments import Number
 from topscv_sim.backends.ops.tensors import ON_SIP, is_float, narrowed, scalar, tensor_input, used
 from topscv_sim.backends.specs import Spec
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError

@@ -11,12 +11,7 @@ import numpy as np
 from topscv_sim.backends.hardware.cost import Workload
 from topscv_sim.backends.kernels import warp
 from topscv_sim.backends.op import Candidate, Frame, InScenario, Op, Operands, Problem, Rank
-from topscv_sim.backends.ops.arguments import (
-    FormatName,
-    PerChannel,
-    Size,
-    one_of,
-)
+from topscv_sim.backends.ops.arguments import FormatName, PerChannel, Size, one_of
 from topscv_sim.backends.ops.images import (
     BORDER_MODES,
     ON_HOST,

@@ -11,11 +11,7 @@ from topscv_sim.backends.op import Frame, Op, Operands, Problem
 from topscv_sim.backends.ops.infer import check_batch, precision_of
 from topscv_sim.backends.plan import Plan
 from topscv_sim.backends.registry import ops_of
-from topscv_sim.backends.specs import (
-    FileSpec,
-    Spec,
-    VideoSpec,
-)
+from topscv_sim.backends.specs import FileSpec, Spec, VideoSpec
 from topscv_sim.backends.strategy import select
 from topscv_sim.common.checks import suggestion
 from topscv_sim.common.errors import ArgumentError, BackendError
