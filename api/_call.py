@@ -31,10 +31,10 @@ class Call(NamedTuple, Generic[R]):
     op: Op
     inputs: Sequence[object]
     arguments: Mapping[str, object]
-    out: object
-    backend: str | None
-    stream: Stream | None
-    name: str | None
+    out: object = None
+    backend: str | None = None
+    stream: Stream | None = None
+    name: str | None = None
     context: Context | None = None
     blocking: bool = False
     several: bool = False

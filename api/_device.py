@@ -220,7 +220,7 @@ class Device:
         with blaming("image"):
             values = _as_array(array)
             spec = ImageSpec.of_array(values.shape, values.dtype.name, format_named(format))
-        return self._upload(spec, values, out, stream, pinned, name)
+        return self._upload(spec, values, pinned)._replace(out=out, stream=stream, name=name)
 
     @op_function
     def tensor(
@@ -237,7 +237,7 @@ class Device:
         with blaming("tensor"):
             values = _as_array(array)
             spec = tensor_spec(values.shape, values.dtype, layout)
-        return self._upload(spec, values, out, stream, pinned, name)
+        return self._upload(spec, values, pinned)._replace(out=out, stream=stream, name=name)
 
     def empty_image(
         self, size: tuple[int, int], format: Format, dtype: DTypeLike = "uint8"
@@ -343,21 +343,12 @@ class Device:
         self._scheduler.host.caller()
         return Allocation(self._context, self._scheduler.memory.allocate(nbytes, who))
 
-    def _upload(
-        self,
-        spec: Spec,
-        values: NDArray[Any],
-        out: object,
-        stream: Stream | None,
-        pinned: bool,
-        name: str | None,
-    ) -> Call[Any]:
+    def _upload(self, spec: Spec, values: NDArray[Any], pinned: bool) -> Call[Any]:
         self._context.check_host_limit(spec, "upload")
         dtype = numpy_dtype(values.dtype.name)  # in this machine's byte order
         snapshot = np.array(values, dtype, order="C") if self._context.pixels else None
         inputs, arguments = [Operand(spec, lambda: snapshot)], {"pinned": pinned}
-        call: Call[Any] = Call(OPS["upload"], inputs, arguments, out, None, stream, name)
-        return call._replace(context=self._context, blocking=not pinned)
+        return Call(OPS["upload"], inputs, arguments, context=self._context, blocking=not pinned)
 
 
 def _as_array(array: ArrayLike) -> NDArray[Any]:

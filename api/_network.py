@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     # Only the model knows how many outputs it has, and a union would refuse both uses unless the
     # caller narrowed it. So type checkers see one type that serves as either. The `Any` beside it
     # lets a variable that held it take a plain tensor later.
-    class TensorOrTuple(Tensor, tuple[Tensor, ...]):  # type: ignore[misc]
+    class TensorOrTuple(Tensor, tuple[Any, ...]):  # type: ignore[misc]
         def __iter__(self) -> Iterator[Tensor]: ...  # type: ignore[override]
 
     Outputs: TypeAlias = TensorOrTuple | Any
@@ -92,9 +92,8 @@ def load(
     loaded = Loaded(read, name or own_name, precision_of(read, precision), times)
     # The values stay with the model, so the card's copy only takes the time and the room.
     weights = Operand(TensorSpec((read.nbytes,), "uint8"), lambda: np.empty(0, np.uint8))
-    return Network(
-        loaded, run(Call(UPLOAD, [weights], {}, None, None, stream, "load", blocking=True))
-    )
+    upload: Call[Tensor] = Call(UPLOAD, [weights], {}, stream=stream, name="load", blocking=True)
+    return Network(loaded, run(upload))
 
 
 @op_function

@@ -147,7 +147,7 @@ def decode_video(
         name = None if name is None else checks.name(name, "name")
         color_space = color_space_named(color_space)
         with blaming(path and repr(path)):
-            file = read_video(_local(source))._replace(override=color_space)
+            file = read_video(bytes_of(source) if path is None else _local(source))
     arguments = {"size": size, "format": format, "interpolation": interpolation}
     frame = Operand(file.spec, path=path)
     who = error_prefix("decode_video", [frame])
@@ -157,12 +157,10 @@ def decode_video(
             check_decodable(file.spec)
         context.check_host_limit(DECODE_VIDEO.define(file.spec, None, "nv12").output, who)
     call: Call[Any] = Call(DECODE_VIDEO, [frame], arguments, None, backend, stream, name)
-    return call._replace(opens=partial(Video, file, every, call))
+    return call._replace(opens=partial(Video, file._replace(override=color_space), every, call))
 
 
-def _local(source: Any) -> Path | bytes:
-    if path_of(source) is None:
-        return bytes_of(source)
+def _local(source: Any) -> Path:
     if isinstance(source, str) and "://" in source:
         raise DecodeError("only local files are read, and this is a URL. Save it to a file first.")
     return Path(source).absolute()
