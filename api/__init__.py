@@ -52,10 +52,13 @@ if TYPE_CHECKING:
     from topscv_sim.planning.fitting.study import FitResult, fit
     from topscv_sim.planning.replay.study import ReplayResult, replay
     from topscv_sim.planning.starter import init
-    from topscv_sim.planning.studies.capacity.study import CapacityResult, capacity
+    from topscv_sim.planning.studies.capacity.result import CapacityResult
+    from topscv_sim.planning.studies.capacity.study import capacity
     from topscv_sim.planning.studies.compare.study import Comparison, compare
-    from topscv_sim.planning.studies.run.study import RunResult, run
-    from topscv_sim.planning.studies.sweep.study import SweepResult, sweep
+    from topscv_sim.planning.studies.run.result import RunResult
+    from topscv_sim.planning.studies.run.study import run
+    from topscv_sim.planning.studies.sweep.result import SweepResult
+    from topscv_sim.planning.studies.sweep.study import sweep
     from topscv_sim.profiling.explaining.findings import Finding
     from topscv_sim.profiling.profile import Profile
 

@@ -163,7 +163,8 @@ def _thinned(values: pd.Series, width_ns: int) -> pd.Series:
     groups = values.groupby(values.index // width_ns * width_ns)
     peaks, ends = groups.max(), groups.last()
     ends.index += width_ns
-    return pd.concat([peaks, ends]).groupby(level=0).max()
+    thinned: pd.Series = pd.concat([peaks, ends]).groupby(level=0).max()
+    return thinned
 
 
 def _colors(names: Iterable[str]) -> dict[str, str]:

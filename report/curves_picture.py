@@ -105,7 +105,7 @@ def _arrange(chart: Curves) -> _Sweep:
         for point in curve.points
     ]
     points = pd.DataFrame(rows).astype(dict.fromkeys(["p99", "low", "high", "throughput"], float))
-    points = points.replace([np.inf, -np.inf], np.nan).sort_values("x")
+    points = points.replace([np.inf, -np.inf], np.nan).sort_values(["x", "line"])
     points.loc[points["p99"].isna() & (points["kind"] != "unstable"), "kind"] = "nothing completed"
     ticks, names = list(chart.ticks.values()), [curve.short_name for curve in chart.curves]
     goals = set(chart.goals.values())
@@ -225,7 +225,7 @@ def _draw_curves(axes: Axes, sweep: _Sweep, measure: str) -> None:
 
 def _draw_trade_off(axes: Axes, sweep: _Sweep) -> None:
     points = sweep.points.fillna({"throughput": 0})
-    best = points[points["best"] & points["p99"].notna()].sort_values("throughput")
+    best = points[points["best"] & points["p99"].notna()].sort_values(["throughput", "p99"])
     axes.plot(best["throughput"], best["p99"], gid="best", clip_on=False, **_BEST)
     _draw_markers(axes, sweep, points, "throughput", "p99")
     _scale_y(axes, sweep, "p99")

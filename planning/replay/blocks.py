@@ -5,7 +5,7 @@ import pandas as pd
 from topscv_sim.planning.replay import wording
 from topscv_sim.planning.replay.wording import Json, percent
 from topscv_sim.profiling.profile import Profile, explanation_of
-from topscv_sim.profiling.reporting import sections
+from topscv_sim.profiling.reporting.blocks import profile_blocks
 from topscv_sim.report.blocks import (
     Block,
     Caution,
@@ -44,6 +44,7 @@ def replay_blocks(
         lead = [Headline(answer, title), Text(spans), note]
         tiles.insert(0, Tile("What if", changed, "predicted span"))
     ops, streams = counted(data["ops"], "op"), counted(data["streams"], "stream")
+    explained = profile_blocks(explanation_of(predicted), for_page=True) if predicted else []
     return [
         *lead,
         Text(f"{data['trace']}: {ops} on {streams} of {data['device']}."),
@@ -52,7 +53,7 @@ def replay_blocks(
         *(Caution(f"Caution: {caution}") for caution in data["cautions"]),
         Tiles(tiles),
         Section("Recorded against predicted", [_errors(data), *([delays] if delays else [])]),
-        *(_explained(predicted) if predicted else []),
+        *(block for block in explained if isinstance(block, Section)),
     ]
 
 
@@ -68,19 +69,6 @@ def delay_chart(ops: pd.DataFrame) -> Steps | None:
     }
     title = "Each op's wait from its launch, ms"
     return Steps(delays, title, int(launched_ns.min()), int(launched_ns.max()) + 1)
-
-
-def _explained(profile: Profile) -> list[Block]:
-    explanation = explanation_of(profile)
-    spotlight = sections.spotlight_on(explanation, None)
-    return [
-        sections.findings(explanation),
-        sections.timeline(explanation, spotlight),
-        sections.critical_path(spotlight),
-        Section("Where the time goes", sections.latency_split(profile.latency, "task", None)),
-        Section("Engines", sections.engine_stacks(explanation.run)),
-        sections.standings(explanation.run),
-    ]
 
 
 def _errors(data: Json) -> Table:

@@ -71,10 +71,6 @@ class Focus:
         )
         return Profile(records, self.model.device, journal)
 
-    def frame_in(self, profile: "Profile") -> int | None:
-        frames = profile._run.journal.frames.items()
-        return next((n for n, f in frames if (f.captured_ns, f.end_ns) == self.frame_ns), None)
-
     def _time_for(self, frames: int) -> int:
         model = self.model
         return max(

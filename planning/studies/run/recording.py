@@ -23,8 +23,12 @@ class Recording(NamedTuple):
     @classmethod
     def of(cls, focus: Focus) -> Recording:
         """Simulates one replication again."""
+        from topscv_sim.profiling.profile import explanation_of  # pandas is slow to import
+
         profile = focus.profile(*focus.traced_ns())
-        return cls(focus, profile, focus.frame_in(profile))
+        frames = explanation_of(profile).run.journal.frames.items()
+        numbers = (n for n, f in frames if (f.captured_ns, f.end_ns) == focus.frame_ns)
+        return cls(focus, profile, next(numbers, None))
 
     def plot(self) -> TimelineFigure:
         path = None if self.frame is None else self.profile.critical_path(frame=self.frame)

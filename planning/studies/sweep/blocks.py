@@ -36,9 +36,6 @@ def sweep_blocks(sweep: Json, recording: Recording | None = None) -> list[Block]
     ]
     cautions = dict.fromkeys(text for row in rows for text in row["cautions"])
     costs = list({cost["cost"]: cost for row in rows for cost in row["costs"]}.values())
-    loads = [p for p in varied if p.startswith("sources.") and p.endswith((".count", ".rate"))]
-    metric = next((goal["metric"] for row in rows for goal in row["goals"]), "p99")
-    chart = sweep_chart(sweep, (loads or varied)[0], metric)
     return [
         Headline(
             f"{good:,} of {counted(len(rows), 'point')} {verb[good != 1]}.",
@@ -47,7 +44,7 @@ def sweep_blocks(sweep: Json, recording: Recording | None = None) -> list[Block]
         *map(Caution, list(cautions)[:_MOST_CAUTIONS]),
         rests_on(costs),
         *(of_pick if pick["best"] else []),
-        Section(curves.AGAINST_LOAD if loads else "Latency", [chart]),
+        *([_latency(sweep)] if recording else []),
         Section("Points", _points(sweep)),
         PageOnly(details(pick, recording, f"At {where}")),
         assumptions(costs),
@@ -86,6 +83,15 @@ def sweep_chart(sweep: Json, along: str, metric: str) -> Curves:
     goals, notes = curves.goal_lines(rows, [metric]), curves.caveats(rows, rows)
     ticks = {x: text for text, x in places.items()}
     return Curves(lines, goals, along, notes, ticks, legend_title=", ".join(others))
+
+
+def _latency(sweep: Json) -> Section:
+    """The goal's figure, along the setting that is a load, or else the first."""
+    varied = sweep["varied"]
+    loads = [p for p in varied if p.startswith("sources.") and p.endswith((".count", ".rate"))]
+    metric = next((goal["metric"] for row in sweep["rows"] for goal in row["goals"]), "p99")
+    chart = sweep_chart(sweep, (loads or varied)[0], metric)
+    return Section(curves.AGAINST_LOAD if loads else "Latency", [chart])
 
 
 def _points(sweep: Json) -> list[Block]:
