@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from topscv_sim.backends.alignment import alignment_steps
-from topscv_sim.backends.hardware.cost import Cost, Workload, best_cost
+from topscv_sim.backends.hardware.cost import Cost, best_cost
 from topscv_sim.backends.hardware.hardware import Hardware
 from topscv_sim.backends.op import Candidate, Op, Pass, Problem, Step
 from topscv_sim.backends.ops.copies import COPY
@@ -76,15 +76,15 @@ def _own_packets(
     wanted = max((each.slices for each in passes), default=cost.units)
     units = min(wanted, most_units)
     packet = _packet(op.name, op.packet_kind, problem, cost, engine, units)
-    return list(_in_passes(packet, passes, cost, problem.workload)) or [packet]
+    return list(_in_passes(packet, passes, cost, problem)) or [packet]
 
 
 def _in_passes(
-    whole: PlannedPacket, passes: Sequence[Pass], cost: Cost, workload: Workload
+    whole: PlannedPacket, passes: Sequence[Pass], cost: Cost, problem: Problem
 ) -> Iterator[PlannedPacket]:
     """A pass lasts as long as the unit that has the most of its slices."""
     for name, share, slices in passes:
-        on_one_unit_ns = cost.duration_ns(workload, 1) - cost.fixed
+        on_one_unit_ns = cost.duration_ns(problem.workload, 1) - cost.fixed
         busiest = -(-slices // whole.units) / slices
         duration_ns = round(share * (cost.fixed + on_one_unit_ns * busiest))
         yield replace(whole, name=f"{whole.name}.{name}", duration_ns=duration_ns)
