@@ -310,7 +310,9 @@ class Device:
         ours = name in OPS and op in (getattr(cv, name, None), getattr(nn, name, None))
         added = inspect.isfunction(op) and isinstance(getattr(op, "op", None), Op)
         upload = inspect.ismethod(op) and op in (self.image, self.tensor)
-        if not (ours or added or upload) or not hasattr(op, "_describe"):
+        # A wrapper has a copy of the op's attributes, but may change its arguments.
+        wrapper = hasattr(getattr(op, "__wrapped__", None), "_describe")
+        if not (ours or added or upload) or not hasattr(op, "_describe") or wrapper:
             raise (missing if op is None else ArgumentTypeError)(
                 f"{who}: takes an op, such as cv.resize, not {checks.brief(op)}"
             )

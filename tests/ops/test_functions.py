@@ -1,5 +1,6 @@
 """What help() and editors show of the ops' functions, and what a plan keeps."""
 
+import functools
 import inspect
 import pickle
 from typing import get_args, get_type_hints
@@ -53,3 +54,13 @@ def test_a_plan_is_plain_data_that_holds_no_model():
     plan = nn.infer(network, dev.empty_tensor((1, 4))).plan
     assert pickle.loads(pickle.dumps(plan)) == plan  # A lambda in it would not pickle.
     assert repr(plan).endswith("refused={}, kernel='numpy')")
+
+
+def test_a_wrapper_around_an_added_op_is_refused_and_not_planned_as_the_bare_op():
+    card = ts.extend.Card("gcu3")
+    same = card.add_op("same", lambda x: x, lambda x: x, cost={"fixed": "1us"})
+    dev = ts.Device(card)
+    image = dev.empty_image((8, 8), "gray")
+    assert dev.explain(same, image).op == "same"
+    with pytest.raises(ts.ArgumentTypeError, match="takes an op"):
+        dev.explain(functools.wraps(same)(lambda x: same(x, backend="vpp")), image)
