@@ -149,7 +149,7 @@ def test_what_has_no_place_is_still_checked_and_said(predict, tmp_path, rows, re
 
 @pytest.mark.parametrize("name", ["card.yaml", "card.json"])
 def test_names_stay_text(table, tmp_path, name):
-    variant = "模型: #1 {x} $y$ \x1b[31m"
+    variant = "模型: #1 {x} $y$ \x1b[2J"
     result = ts.calibrate(table(batches(lambda n: n, variant=variant), "a: b #.csv"))
     assert (
         load_hardware(result.write_profile(tmp_path / name)).costs["sip"]["infer"][0].variant
