@@ -8,17 +8,22 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 PIP := "$(BIN)/python" -I -m pip install --quiet
 OPENCV4 := $(VENV)/opencv4
-TREE := build/tree
+SOURCE := api backends cli common examples formats planning profiling report scheduler
+# A strict install links each file under build/ as it is laid out when installed, which is what lets
+# editors and type checkers resolve `topscv_sim`. It has to be redone when a file comes or goes.
+EDITABLE := $(PIP) --config-settings editable_mode=strict
+LINKS := build/__editable__.topscv_sim-*
+LIST_FILES := find $(SOURCE) -type f ! -name '.*' ! -name '*.pyc' | sort
 
-.PHONY: demo test test-all test-lowest compare lint install-test bench validation clean
+.PHONY: demo test test-all test-lowest compare lint install-test bench validation clean FORCE
 
-demo: $(VENV)/.base
+demo: $(VENV)/.base $(VENV)/.files
 	"$(BIN)/topscv-sim" demo $(IMAGES) --out "$(OUT)"
 	"$(BIN)/topscv-sim" capacity examples/cameras.yaml --fleet 300 --margin 20% --spare 1 \
 		--simulator compiled
 
 # OpenCV 5 changed the warps, so what depends on its version is tested against 4 as well.
-test: $(VENV)/.test
+test: $(VENV)/.test $(VENV)/.files
 	PYTHONPATH=$(OPENCV4) "$(BIN)/pytest" -q tests/kernels/test_warp.py \
 		tests/media/test_opencv_kernels.py
 	"$(BIN)/pytest" -q -n auto --maxprocesses 4
@@ -30,28 +35,24 @@ test-lowest:
 	PYTHON=$(PYTHON) bash .ci/test-lowest
 
 # Both simulators on 20,000 random scenarios. COMPARE="500 20000" is 500 more, from that seed.
-compare: $(VENV)/.base
+compare: $(VENV)/.base $(VENV)/.files
 	PYTHONPATH=tests "$(BIN)/python" -m support.comparing $(COMPARE)
 
-# mypy and import-linter need the folders laid out as they install.
-lint: $(VENV)/.lint
+lint: $(VENV)/.lint $(VENV)/.files
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
-	rm -rf $(TREE) && mkdir -p $(TREE)
-	cp -Rp api $(TREE)/topscv_sim
-	cp -Rp scheduler backends profiling planning cli examples $(TREE)/topscv_sim
-	cd $(TREE) && "$(BIN)/mypy" --config-file ../../pyproject.toml --cache-dir ../mypy topscv_sim
-	cd $(TREE) && "$(BIN)/lint-imports" ../../pyproject.toml --no-cache
+	"$(BIN)/mypy" --cache-dir build/mypy $(LINKS)/topscv_sim
+	"$(BIN)/lint-imports" --no-cache
 
 # A wheel, and an install from git, each run the demo outside the checkout.
 install-test:
 	PYTHON=$(PYTHON) bash .ci/install-test
 
-bench: $(VENV)/.oracles
-	$(PIP) --editable ".[bench]"
+bench: $(VENV)/.oracles $(VENV)/.files
+	$(EDITABLE) --editable ".[bench]"
 	"$(BIN)/python" benchmarks $(BENCH)
 
-validation: $(VENV)/.test
+validation: $(VENV)/.test $(VENV)/.files
 	"$(BIN)/python" benchmarks/validation all
 
 clean:
@@ -59,19 +60,23 @@ clean:
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -I -m venv $(VENV)
-	$(PIP) --editable .
+	$(EDITABLE) --editable .
+	$(LIST_FILES) >$(VENV)/.files
 	touch $@
+
+$(VENV)/.files: $(VENV)/.base FORCE
+	@$(LIST_FILES) | cmp -s - $@ && test -d $(LINKS) || { $(EDITABLE) --no-deps --editable . && $(LIST_FILES) >$@; }
 
 # OpenCV 4 and 5 share a module name, so 4 lives in a folder of its own.
 $(VENV)/.test: $(VENV)/.base
-	$(PIP) --editable ".[test]"
+	$(EDITABLE) --editable ".[test]"
 	$(PIP) --no-deps --upgrade --target $(OPENCV4) "opencv-python-headless==4.14.*"
 	touch $@
 
 $(VENV)/.oracles: $(VENV)/.test
-	$(PIP) --editable ".[oracles]"
+	$(EDITABLE) --editable ".[oracles]"
 	touch $@
 
 $(VENV)/.lint: $(VENV)/.base
-	$(PIP) --editable ".[lint]"
+	$(EDITABLE) --editable ".[lint]"
 	touch $@
