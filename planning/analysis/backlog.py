@@ -14,6 +14,7 @@ from topscv_sim.planning.simulation.measuring import BACKLOG, DROPPED, OFFERED, 
 
 # At exactly full load, M/M/1 rises by about 1.1 times the root of the number of arrivals.
 _BEYOND_A_RANDOM_WALK = 2.5
+_PLAIN_TO_SEE = 200
 
 
 class Growth(NamedTuple):
@@ -45,7 +46,10 @@ def trend(model: Model, outcomes: Sequence[Outcome]) -> Trend:
     dropped = frames[DROPPED] / max(1, frames[OFFERED] - frames[SKIPPED])
     excess = max(0, 1 - (1 + 1e-6) / max(1, lasting_load(model)))
     unshed = excess and not dropped and keeping.at_end > shedding.at_end
-    if overloaded(model) or unshed or any(outcome.halted == BACKLOG for outcome in outcomes):
+    # A load over 100% needs no long run to prove it, but one that was long enough has the last word.
+    must_pile_up = (1 - 1 / max(1, lasting_load(model, unshed=True))) * offered
+    belied = must_pile_up > _PLAIN_TO_SEE and keeping.gained() < 1 and not keeping.rises(offered)
+    if any(o.halted == BACKLOG for o in outcomes) or ((overloaded(model) or unshed) and not belied):
         return Trend(keeping.growth())
     if model.runs_dry:
         return Trend()
@@ -80,12 +84,17 @@ class _Backlog:
         early, *_, late = np.array_split(self._series, 4, axis=1)
         return self._rise > beyond and bool((late.mean(axis=1) > early.mean(axis=1)).all())
 
+    def gained(self) -> float:
+        """The items that the stages held at the end, beyond those at the start."""
+        return fmean(sum(o.stages[n].gained for n in self._stages) for o in self._outcomes)
+
     def growth(self) -> Growth:
+        """Where most more items came in than went out. They may wait in workers, not in a queue."""
         rates = {
-            stage.name: fmean(o.stages[n].waiting * 1e9 / o.window_ns[1] for o in self._outcomes)
+            stage.name: fmean(o.stages[n].gained * 1e9 / o.length_ns for o in self._outcomes)
             for n, stage in self._stages.items()
         }
-        rate = self._slope * 1e9 / self._outcomes[0].sample_ns or sum(rates.values())
+        rate = self._slope * 1e9 / self._outcomes[0].sample_ns or max(0, *rates.values())
         return Growth(max(rates, key=rates.__getitem__), rate)
 
 

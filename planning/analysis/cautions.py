@@ -1,13 +1,18 @@
 """What a reader should know that the verdict does not say."""
 
+import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from topscv_sim.planning.analysis.demand import lasting_load
-from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.analysis.judging import Trial, Whose
+from topscv_sim.planning.analysis.waiting import QUEUE, SERVICE, mean_split_ns
 
 _NEARLY_FULL = 0.95
 _FRAMES_FOR_A_P99 = 300
 _PHASE_DRAWS = 10
+_MOSTLY = 0.5
 
 
 def cautions(trial: Trial) -> Iterator[str]:
@@ -28,6 +33,8 @@ def cautions(trial: Trial) -> Iterator[str]:
         yield from _on_settling(trial)
         yield from _on_sampling(trial)
         yield from _on_shared_goals(trial)
+        yield from _on_stage_goals(trial)
+        yield from _on_filling(trial)
 
 
 def _on_settling(trial: Trial) -> Iterator[str]:
@@ -59,10 +66,44 @@ def _on_sampling(trial: Trial) -> Iterator[str]:
 def _on_shared_goals(trial: Trial) -> Iterator[str]:
     model = trial.model
     for shared in trial.checks:
-        for index in shared.sources if shared.met and len(shared.sources) > 1 else ():
-            own = trial.check((index,), shared.metric, shared.limit_ns)
+        sources, stage = shared.whose
+        for index in sources if shared.met and len(sources) > 1 and stage is None else ():
+            own = trial.check(Whose((index,)), shared.metric, shared.limit_ns)
             if own.missed is not None and not own.met:
                 yield (
                     f"Taken alone, {model.sources[index].name} misses the {shared.metric} goal. "
                     "Give it a goal of its own to have it judged apart."
                 )
+
+
+def _on_stage_goals(trial: Trial) -> Iterator[str]:
+    model = trial.model
+    dropping = any(c.dropped_full or c.dropped_old for o in trial.outcomes for c in o.stages)
+    slowest_ns = np.concatenate([outcome.slowest_ns for outcome in trial.outcomes])
+    passed = [check for check in trial.checks if check.met and check.whose == trial.everyone]
+    for index, stage in enumerate(model.stages):
+        items = sum(int(outcome.stage_items[index]) for outcome in trial.outcomes)
+        if "p99" in stage.goal and items < _FRAMES_FOR_A_P99:
+            yield f"Too few items reached {stage.name} for a p99: {items}. Run for longer."
+        if stage.goal and dropping:
+            yield f"The goal of {stage.name} does not count frames that are dropped before it."
+        own_ns = slowest_ns[:, index, SERVICE]
+        least_ns = float(own_ns[own_ns > 0].min(initial=math.inf))
+        if not stage.goal and any(check.limit_ns < least_ns < math.inf for check in passed):
+            yield (
+                f"The few frames that reach {stage.name} take at least {least_ns / 1e6:,.3g} ms "
+                "there, which is over the goal. Give that stage a goal to have them judged."
+            )
+
+
+def _on_filling(trial: Trial) -> Iterator[str]:
+    """A frame that queues while the workers have little to do is waiting for its batch."""
+    split_ns = mean_split_ns(trial)
+    for stage, parts_ns in zip(trial.model.stages, split_ns, strict=True):
+        batch, share = stage.settings.batch, parts_ns[QUEUE] / (split_ns.sum() or 1)
+        waits = batch.sizes[0] > 1 and batch.timeout is None and share > _MOSTLY
+        if waits and trial.observed.loads[f"stage:{stage.name}"] < _MOSTLY:
+            yield (
+                f"{share:.0%} of a frame's time is spent waiting for a full batch at {stage.name}. "
+                "With batch.timeout: 0, a free worker takes what waits, as Triton does by default."
+            )

@@ -1,8 +1,13 @@
 """The spreadsheet's view: what each resource is asked for, against what it can do at best."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from operator import truediv
+from typing import Any
+
+import numpy as np
 
 from topscv_sim.planning.scenario import unloaded
 from topscv_sim.planning.scenario.model import Model, SourceModel, Timed, Visit, reached_from
@@ -50,49 +55,54 @@ class Demand:
 
 def lasting_load(model: Model, *, unshed: bool = False) -> float:
     """The highest load, but memory's, from the sources that never stop or wait."""
-    rates = [offered_rate(model, source) * source.endless for source in model.sources]
-    loads = demand(model, rates, unshed=unshed).loads
-    return max((load for key, load in loads.items() if key != MEMORY), default=0)
+    return max(_lasting(model, model.sources, unshed=unshed).values(), default=0)
 
 
 def overloaded(model: Model) -> bool:
     """Whether frames that never stop, and cannot be shed, are more than some resource can take."""
-    load = lasting_load(model, unshed=True)
+    loads = _lasting(model, model.sources, unshed=True)
+    if any(load > 1 + 1e-6 for load in loads.values()):
+        return True
     # At exactly full load, a queue with any randomness has no steady state either.
-    return load > (1 - 1e-9 if model.is_random else 1 + 1e-6)
+    full = [key for key, load in loads.items() if load > 1 - 1e-9]
+    random = [source for source in model.sources if full and model.varies(source)]
+    return bool(random) and any(map(_lasting(model, random, unshed=True).get, full))
 
 
-def demand(model: Model, rates: Sequence[float] | None = None, *, unshed: bool = False) -> Demand:
-    """`rates` are each source's frames a second, in all. By default, the offered ones.
+def _lasting(model: Model, sources: Sequence[SourceModel], *, unshed: bool) -> dict[str, float]:
+    names = {source.name for source in sources if source.endless}
+    rates = [offered_rate(model, source) * (source.name in names) for source in model.sources]
+    loads = demand(model, rates, unshed=unshed).loads
+    return {key: load for key, load in loads.items() if key != MEMORY}
 
-    With `unshed`, only the work counts that comes before any queue which may drop it.
+
+def demand(
+    model: Model,
+    rates: Sequence[float] | None = None,
+    *,
+    unshed: bool = False,
+    batches: Sequence[Counter[int]] | None = None,
+) -> Demand:
+    """Each resource at its busiest time. `rates` are each source's frames a second, in all.
+
+    By default they are the offered ones. With `unshed`, only the work counts that comes before any
+    queue which may drop it. `batches` counts those that a run formed at each stage, by size. With
+    it the loads are those of that run, and a pinned stage's is that of its busiest worker.
     """
     rates = rates or [offered_rate(model, source) for source in model.sources]
-    seconds: defaultdict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-    loads: defaultdict[str, float] = defaultdict(float)
     uses: defaultdict[str, set[str]] = defaultdict(set)
-    for source, rate in zip(model.sources, rates, strict=True):
-        per_worker: defaultdict[str, float] = defaultdict(float)
-        for visit, kept, skipped in _flows(model, source, unshed=unshed):
-            stage = model.stages[visit.stage]
-            key = f"stage:{stage.name}"
-            for share, steps in ((kept, len(visit.steps)), (skipped, visit.skipped_steps)):
-                for (resource, width), item_ns in _item_times(model, visit, steps).items():
-                    busy = rate * share * item_ns / 1e9
-                    if resource == _WORKER:
-                        per_worker[key] += busy
-                    elif resource == _SESSION:
-                        loads[f"session:{source.name}"] += busy / source.settings.count
-                        uses[f"session:{source.name}"] |= _decoders(model, visit)
-                    else:
-                        seconds[resource][width] += busy
-                        uses[key].add(resource)
-        _add_workers(model, source, per_worker, loads)
-    for engine, (_, units) in model.machine.engines.items():
-        loads[engine] = _engine_load(seconds[engine], units)
+    needs = [
+        _needs(model, source, rate, uses, unshed, batches)
+        for source, rate in zip(model.sources, rates, strict=True)
+    ]
+    loads: dict[str, float] = {}
+    for time_ns in dict.fromkeys(source.settings.start for source in model.sources):
+        on = [need if s.is_on(time_ns) else {} for s, need in zip(model.sources, needs, strict=True)]
+        for key, load in _loads(model, on, dealt=batches is not None).items():
+            loads[key] = max(load, loads.get(key, 0))
     if model.machine.memory_bytes:
         loads[MEMORY] = sum(model.fixed_bytes.values()) / model.machine.memory_bytes
-    return Demand(model, dict(loads), dict(uses))
+    return Demand(model, loads, dict(uses))
 
 
 def offered_rate(model: Model, source: SourceModel) -> float:
@@ -135,15 +145,54 @@ def _engine_load(seconds: dict[int, float], units: int) -> float:
     return max([by_units, *by_slots])
 
 
-def _add_workers(
-    model: Model, source: SourceModel, busy: dict[str, float], loads: dict[str, float]
-) -> None:
+def _needs(
+    model: Model,
+    source: SourceModel,
+    rate: float,
+    uses: defaultdict[str, set[str]],
+    unshed: bool,
+    batches: Sequence[Counter[int]] | None,
+) -> _Times:
+    """The seconds a second that a source takes of each resource. Adds to `uses`."""
+    needs: _Times = defaultdict(float)
+    for visit, kept, skipped in _flows(model, source, unshed=unshed):
+        stage, session = f"stage:{model.stages[visit.stage].name}", f"session:{source.name}"
+        formed = batches[visit.stage] if batches else None
+        for share, steps in ((kept, len(visit.steps)), (skipped, visit.skipped_steps)):
+            for (resource, width), item_ns in _item_times(model, visit, steps, formed).items():
+                if resource == _SESSION:
+                    uses[session] |= _decoders(model, visit)
+                elif resource != _WORKER:
+                    uses[stage].add(resource)
+                key = {_WORKER: stage, _SESSION: session}.get(resource, resource)
+                needs[key, width] += rate * share * item_ns / 1e9
+    return needs
+
+
+def _loads(model: Model, needs: Sequence[_Times], *, dealt: bool) -> dict[str, float]:
+    """`needs` is by source."""
+    loads = {}
+    for source, need in zip(model.sources, needs, strict=True):
+        if (key := f"session:{source.name}", 1) in need:
+            loads[key] = need[key, 1] / source.settings.count
     for stage in model.stages:
-        key = f"stage:{stage.name}"
-        if key in busy and stage.settings.workers is None:
-            loads[key] = max(loads[key], busy[key] / source.settings.count)
-        elif key in busy:
-            loads[key] += busy[key] / stage.workers
+        key, settings = f"stage:{stage.name}", stage.settings
+        busy = [needs[source].get((key, 1), 0) for source in stage.feeders]
+        counts = [model.sources[source].settings.count for source in stage.feeders]
+        if settings.workers is None:
+            loads[key] = max(map(truediv, busy, counts), default=0)
+        elif dealt and settings.pinned == "source":
+            each = np.repeat(np.divide(busy, counts), counts)
+            loads[key] = float(np.bincount(np.arange(len(each)) % stage.workers, each).max())
+        else:
+            loads[key] = sum(busy) / stage.workers
+    for engine, (_, units) in model.machine.engines.items():
+        seconds: defaultdict[int, float] = defaultdict(float)
+        for (resource, width), busy_s in chain.from_iterable(need.items() for need in needs):
+            if resource == engine:
+                seconds[width] += busy_s
+        loads[engine] = _engine_load(seconds, units)
+    return loads
 
 
 def _flows(
@@ -165,9 +214,11 @@ def _flows(
                 every, objects = settings.every, _mean_objects(settings.fan_out)
                 kept = arriving / every
                 yield visit, kept, arriving - kept
-            for following in visit.next:
-                items[following] += kept * objects
-                frames[following] = max(frames[following], frames[visit] / every)
+            passed = visit.passing.next if visit.passing else ()
+            for following in dict.fromkeys((*visit.next, *passed)):
+                part = ((following in visit.next) + (following in passed) * (every - 1)) / every
+                items[following] += kept * every * part * objects
+                frames[following] = max(frames[following], frames[visit] * part)
 
 
 def _mean_objects(fan_out: FanOut | None) -> float:
@@ -177,21 +228,32 @@ def _mean_objects(fan_out: FanOut | None) -> float:
     return fan_out.mean + (crowd.mean - fan_out.mean) * crowd.lasts / crowd.every
 
 
-def _item_times(model: Model, visit: Visit, steps: int) -> _Times:
-    """The least time that an item takes of each resource, over the sizes that a batch can have."""
+def _item_times(model: Model, visit: Visit, steps: int, formed: Counter[int] | None) -> _Times:
+    """What an item takes of each resource in the batches that `formed`, or else in the best."""
     settings = model.stages[visit.stage].settings
-    sizes = {settings.batch.max}
-    for step in model.steps_of(visit)[:steps]:
-        if isinstance(step, Timed):
-            sizes.add(min(range(1, settings.batch.max + 1), key=lambda n: step.means_ns[n] / n))
-    least: _Times = {}
-    for size in sizes:
+    items = sum(size * count for size, count in (formed or {}).items())
+    result: _Times = {}
+    for size in formed if formed and items else _promising_sizes(model, visit, steps):
         batch, times = _batch(model, visit, steps, size)
         pipelined = settings.in_flight > 1
         times[_WORKER, 1] = max(batch.host_ns, batch.stream_ns) if pipelined else batch.now_ns
         for resource, time_ns in times.items():
-            least[resource] = min(time_ns / size, least.get(resource, time_ns))
-    return least
+            if formed and items:
+                result[resource] = result.get(resource, 0) + time_ns * formed[size] / items
+            else:
+                result[resource] = min(time_ns / size, result.get(resource, time_ns))
+    return result
+
+
+def _promising_sizes(model: Model, visit: Visit, steps: int) -> set[int]:
+    """The largest, and those at which an item is cheapest: for each engine, and for all of them."""
+    most = model.stages[visit.stage].settings.batch.max
+    sums: defaultdict[object, Any] = defaultdict(float)
+    for step in model.steps_of(visit)[:steps]:
+        if isinstance(step, Timed):
+            for whose in ((step.engine, step.units), step.engine is None, "all"):
+                sums[whose] += np.divide(step.means_ns[1:], range(1, most + 1))
+    return {most, *(int(np.argmin(item_ns)) + 1 for item_ns in sums.values())}
 
 
 def _batch(model: Model, visit: Visit, steps: int, size: int) -> tuple[Unloaded, _Times]:

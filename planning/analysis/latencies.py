@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from topscv_sim.planning.simulation.measuring import Outcome
+from topscv_sim.planning.simulation.measuring import Outcome, Rows
 
 Values = NDArray[Any]
 
@@ -21,7 +21,7 @@ class Latencies:
     bins: tuple[Values, Values] | None = None
 
     @classmethod
-    def of(cls, outcome: Outcome) -> Self:
+    def of(cls, outcome: Outcome | Rows) -> Self:
         bins = outcome.bin_frames, outcome.bin_total_ns
         return cls(outcome.latency_ns, bins if len(outcome.bin_frames) else None)
 

@@ -1,7 +1,5 @@
 """A trial as plain data: what `run --json` prints."""
 
-from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +7,9 @@ import numpy as np
 from topscv_sim.formats.schema import FORMAT
 from topscv_sim.planning.analysis import statistics
 from topscv_sim.planning.analysis.cautions import cautions
-from topscv_sim.planning.analysis.judging import Check, Trial, window_ns
+from topscv_sim.planning.analysis.judging import Check, Trial, Whose
 from topscv_sim.planning.analysis.latencies import Latencies, Values
+from topscv_sim.planning.analysis.waiting import bottleneck, mean_split_ns
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.simulation.measuring import COMPLETED, DROPPED, OFFERED, SKIPPED
 
@@ -23,7 +22,7 @@ _FRAMES_NEAR_P99 = 50
 
 def summarize(trial: Trial) -> Json:
     model, outcomes = trial.model, trial.outcomes
-    latency = _latency(trial, None)
+    latency = _latency(trial, trial.everyone)
     return {
         "format": FORMAT,
         "scenario": model.name,
@@ -42,7 +41,10 @@ def summarize(trial: Trial) -> Json:
         "goals": [_goal(trial, check) for check in trial.checks],
         "growth": trial.growth and trial.growth._asdict(),
         "cautions": list(cautions(trial)),
-        "bottleneck": next(iter(trial.limits)),
+        "bottleneck": bottleneck(trial),
+        "cause": None,
+        "fixes": [],
+        "tried": [],
         "limits": [{"resource": name, "load": load} for name, load in trial.limits.items()],
         "engines": _engines(trial),
         "memory": {
@@ -67,12 +69,18 @@ def missed(run: Json) -> float:
     return float(max([lost, *(goal["missed"] or 0 for goal in run["goals"])]))
 
 
+def judged(run: Json) -> Json:
+    """`latency_ms` and `p99_interval_ms` of the frames whose goal decides the verdict."""
+    goal = next((goal for goal in run["goals"] if goal["decides"]), run)
+    return {key: goal[key] for key in ("latency_ms", "p99_interval_ms")}
+
+
 def costs(model: Model) -> list[Json]:
     return [{"cost": name, **use._asdict()} for name, use in model.costs.items()]
 
 
 def throughputs(trial: Trial) -> list[float]:
-    return [outcome.ended[:, 1].sum() * 1e9 / window_ns(outcome) for outcome in trial.outcomes]
+    return [outcome.ended[:, 1].sum() * 1e9 / outcome.length_ns for outcome in trial.outcomes]
 
 
 def _frames(counts: Any) -> dict[str, int]:
@@ -88,9 +96,9 @@ def _frames(counts: Any) -> dict[str, int]:
     }
 
 
-def _latency(trial: Trial, sources: Sequence[int] | None) -> Json:
+def _latency(trial: Trial, whose: Whose) -> Json:
     """An overloaded queue has no percentile: it would only say how long the run was."""
-    groups = [latency_ns for latency_ns, _ in trial.groups(sources)]
+    groups = [latency_ns for latency_ns, _ in trial.groups(whose)]
     if trial.growth or not any(map(len, groups)):
         return {"latency_ms": None, "p99_interval_ms": None}
     values = Latencies.joined(groups)
@@ -102,14 +110,17 @@ def _latency(trial: Trial, sources: Sequence[int] | None) -> Json:
 
 
 def _goal(trial: Trial, check: Check) -> Json:
-    latency = None if trial.growth else check.latency
+    latency, stage = None if trial.growth else check.latency, check.whose.stage
     return {
-        "sources": [trial.model.sources[index].name for index in check.sources],
+        "sources": [trial.model.sources[index].name for index in check.whose.sources],
+        "stage": None if stage is None else trial.model.stages[stage].name,
         "metric": check.metric,
         "limit_ms": check.limit_ns / 1e6,
         "value_ms": latency and latency.value / 1e6,
         "missed": check.missed and float(check.missed.value),
         "verdict": "fail" if trial.growth or trial.out_of_memory else check.verdict,
+        "decides": check is trial.worst,
+        **_latency(trial, check.whose),
     }
 
 
@@ -119,7 +130,7 @@ def _engines(trial: Trial) -> Json:
             "units": units,
             "utilization": min(
                 1.0,
-                float(np.mean([o.busy_ns[name] / units / window_ns(o) for o in trial.outcomes])),
+                float(np.mean([o.busy_ns[name] / units / o.length_ns for o in trial.outcomes])),
             ),
             "load": trial.carried.loads[name],
         }
@@ -130,7 +141,7 @@ def _engines(trial: Trial) -> Json:
 def _source(trial: Trial, index: int) -> Json:
     own = trial.camera_sources == index
     frames = _frames(sum(outcome.frames[own].sum(axis=0) for outcome in trial.outcomes))
-    return {"count": int(own.sum()), "frames": frames, **_latency(trial, [index])}
+    return {"count": int(own.sum()), "frames": frames, **_latency(trial, Whose((index,)))}
 
 
 def _worst_camera(trial: Trial) -> Json | None:
@@ -166,16 +177,20 @@ def _stages(trial: Trial, latency_ms: Json | None) -> Json:
     splits: dict[str, Any] = {"mean_split_ms": None, "p99_split_ms": None}
     if latency_ms:
         completed = sum(outcome.completed for outcome in outcomes)
-        splits["mean_split_ms"] = np.sum([o.split_ns for o in outcomes], axis=0) / completed / 1e6
+        splits["mean_split_ms"] = mean_split_ns(trial) / 1e6
         splits["p99_split_ms"] = _split_near(trial, latency_ms["p99"], completed)
     for index, stage in enumerate(trial.model.stages):
         counts = [outcome.stages[index] for outcome in outcomes]
-        sizes = sum((count.batches for count in counts), Counter[int]())
-        del sizes[0]
-        batches, full = sizes.total(), sizes[stage.settings.batch.max]
+        sizes = trial.batches[index]
+        batches, full = sizes.total(), sum(sizes[size] for size in stage.settings.batch.sizes)
+        flows = [np.divide((c.arrived, c.done, c.skipped), o.length_ns / 1e9) for c, o in zip(counts, outcomes, strict=True)]
+        arrived, done, skipped = np.mean(flows, axis=0).tolist()
         stages[stage.name] = {
             "workers": stage.workers,
             "load": trial.carried.loads.get(f"stage:{stage.name}", 0.0),
+            "in_per_s": arrived,
+            "skipped_per_s": skipped,
+            "out_per_s": done + skipped * (stage.settings.others == "pass"),
             "most_waiting": max(count.most_waiting for count in counts),
             "dropped_full": sum(count.dropped_full for count in counts),
             "dropped_old": sum(count.dropped_old for count in counts),

@@ -86,7 +86,7 @@ class _Compiler:
             source.model_copy(update={"input": []}),
             route.entries,
             self._listed_times(name, source),
-            goal.model_dump(exclude_none=True) if goal else {},
+            goal.limits_ns if goal else {},
             route.session_bytes,
         )
 

@@ -50,14 +50,14 @@ def check_model(scenario: Scenario, model: Model) -> None:
         if settings.pool is not None and settings.pool < batch.max:
             problem = f"a batch of {batch.max} needs that many buffers; raise pool to {batch.max}"
             raise document.error((*path, "pool"), problem)
-        if batch.timeout is None and limit is not None and limit + 1 < batch.max:
+        if batch.timeout is None and limit is not None and limit + 1 < batch.sizes[0]:
             raise document.error((*path, "queue", "limit"), _never_full("queue", limit, stage.name))
         sources = [model.sources[index].settings for index in stage.feeders]
         closed = bool(sources) and all(source.pattern.closed for source in sources)
         fans_out = any(other.settings.fan_out for other in model.stages)
         if batch.timeout is None and closed and not fans_out:
             clients = 1 if settings.workers is None else sum(source.count for source in sources)
-            if clients < batch.max:
+            if clients < batch.sizes[0]:
                 raise document.error(
                     (*path, "batch"), _never_full("closed loop", clients, stage.name)
                 )
@@ -95,7 +95,7 @@ def _check_pool(scenario: Scenario, model: Model, producer: Visit) -> None:
     for visit in holders:
         consumer = model.stages[visit.stage]
         batch, pool = consumer.settings.batch, stage.settings.pool or 0
-        if batch.timeout is None and pool < batch.max:
+        if batch.timeout is None and pool < batch.sizes[0]:
             problem = _never_full("pool", pool, consumer.name)
             raise scenario.document.error(("stages", stage.name, "pool"), problem)
         if visit.output_step is None and not consumer.settings.fan_out:

@@ -73,13 +73,15 @@ class Visit:
     next: tuple[Visit, ...] = ()
     bypass: Visit | None = None
     joins_ahead: tuple[int, ...] = ()
+    passing: Visit | None = None
 
 
 def reached_from(*visits: Visit) -> list[Visit]:
     """These and all that follow them, in the order of their stages."""
     found, seen = list(visits), set(visits)
     for visit in found:
-        new = [following for following in visit.next if following not in seen]
+        onward = dict.fromkeys((*visit.next, *(visit.passing.next if visit.passing else ())))
+        new = [following for following in onward if following not in seen]
         seen.update(new)
         found += new
     return sorted(found, key=lambda visit: visit.stage)
@@ -103,6 +105,9 @@ class SourceModel:
         last_ns = settings.start + self.times_ns[-1] + 1 if settings.pattern.ends else None
         return min(filter(None, (settings.stop, last_ns)), default=None)
 
+    def is_on(self, time_ns: int) -> bool:
+        return self.settings.start <= time_ns < (self.end_ns or NEVER)
+
     @property
     def endless(self) -> bool:
         """Whether its frames keep coming, however far behind the card is."""
@@ -119,6 +124,10 @@ class StageModel:
     workers: int
     buffer_bytes: int
     model_bytes: int
+
+    @property
+    def goal(self) -> Mapping[str, int]:
+        return self.settings.goal.limits_ns if self.settings.goal else {}
 
     @property
     def queues(self) -> int:
@@ -189,7 +198,8 @@ class Model:
 
     @property
     def goals_ns(self) -> list[int]:
-        return sorted({limit for source in self.sources for limit in source.goal.values()})
+        judged: list[SourceModel | StageModel] = [*self.sources, *self.stages]
+        return sorted({limit for each in judged for limit in each.goal.values()})
 
     @property
     def runs_dry(self) -> bool:
@@ -204,17 +214,20 @@ class Model:
 
     @property
     def is_random(self) -> bool:
-        """Whether the work offered varies by chance, beyond phases and bounded jitter."""
-        fan_outs = [stage.settings.fan_out for stage in self.stages]
-        return (
-            any(s.settings.pattern.random or len(s.entries) > 1 for s in self.sources)
-            or any(f and (f.distribution != "constant" or f.crowd) for f in fan_outs)
-            or any(
-                step.distribution != "constant"
-                if isinstance(step, Timed)
-                else len(step) > 1 or step[0].plan.jitters
-                for step in self.steps
-            )
+        return any(map(self.varies, self.sources))
+
+    def varies(self, source: SourceModel) -> bool:
+        """Whether the work that it offers varies by chance, beyond phases and bounded jitter."""
+        if source.settings.pattern.random or len(source.entries) > 1:
+            return True
+        visits = reached_from(*source.entries[0][1].next)
+        fan_outs = [self.stages[visit.stage].settings.fan_out for visit in visits]
+        return any(f and (f.distribution != "constant" or f.crowd) for f in fan_outs) or any(
+            step.distribution != "constant"
+            if isinstance(step, Timed)
+            else len(step) > 1 or step[0].plan.jitters
+            for visit in visits
+            for step in self.steps_of(visit)
         )
 
     @property

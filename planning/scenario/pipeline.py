@@ -56,15 +56,32 @@ def shape_of(scenario: Scenario) -> str:
     file = scenario.file
     sources = [(name, source.input, source.to) for name, source in file.sources.items()]
     stages = [
-        (name, [*map(_op_shape, s.ops)], s.to, s.sip_limit, s.join, not s.fan_out, s.every > 1)
+        (name, [*map(_op_shape, s.ops)], s.to, s.sip_limit, s.join, not s.fan_out, _skips(s))
         for name, s in file.stages.items()
     ]
     return repr((file.device, sources, stages))
 
 
+def _skips(stage: Stage) -> str | None:
+    return stage.others if stage.every > 1 else None
+
+
 def _op_shape(entry: OpEntry) -> object:
     op, keys, arguments = entry
     return op if isinstance(keys, TimedOp) else (op, keys.name, keys.backend, arguments)
+
+
+class _Planned(NamedTuple):
+    """A stage's steps for some data, the data that they leave, and a session's memory.
+
+    `skipping` and `skipped` are the same for a frame that `every` leaves out.
+    """
+
+    visit: Visit
+    result: Held
+    skipping: Visit
+    skipped: Held
+    session_bytes: int
 
 
 class _Planner:
@@ -74,7 +91,7 @@ class _Planner:
         self._order = stage_order(scenario)
         self._planner = StepPlanner(scenario.hardware, {})
         self._visits: dict[object, Visit] = {}
-        self._planned: dict[tuple[str, Held], tuple[Visit, Held, int]] = {}
+        self._planned: dict[tuple[str, Held], _Planned] = {}
         self._sessions: dict[Visit, int] = {}
         self._steps: list[TimedAt | tuple[Call, ...]] = []
 
@@ -131,16 +148,19 @@ class _Planner:
         if key not in self._visits:
             if (name, held) not in self._planned:
                 self._planned[name, held] = self._plan(name, stage, held)
-            planned, result, session_bytes = self._planned[name, held]
-            self._visits[key] = visit = replace(planned)
-            self._sessions[visit] = session_bytes
-            self._connect(visit, ("stages", name, "to"), stage, kinds, result, whole)
+            planned, path = self._planned[name, held], ("stages", name, "to")
+            self._visits[key] = visit = replace(planned.visit)
+            self._sessions[visit] = planned.session_bytes
+            self._connect(visit, path, stage, kinds, planned.result, whole)
+            if _skips(stage) == "pass":
+                self._visits[key, "pass"] = visit.passing = replace(planned.skipping)
+                self._connect(visit.passing, path, stage, kinds, planned.skipped, whole)
         return self._visits[key]
 
-    def _plan(self, name: str, stage: Stage, held: Held) -> tuple[Visit, Held, int]:
-        """The stage's steps for this data, the data that they leave, and a session's memory."""
+    def _plan(self, name: str, stage: Stage, held: Held) -> _Planned:
         first, session_bytes = len(self._steps), 0
         visit = Visit(self._order.index(name), range(first, first + len(stage.ops)))
+        skipping, skipped = replace(visit), held
         for position, (op, keys, arguments) in enumerate(stage.ops):
             if isinstance(keys, TimedOp):
                 self._steps.append(TimedAt(name, position))
@@ -156,12 +176,13 @@ class _Planner:
                 visit.output_step, visit.output_bytes = position, calls[0].output_bytes
             if calls[0].session:
                 visit.skipped_steps = position + 1
-        if stage.every > 1 and isinstance(held.spec, VideoSpec) and self._decodes_later(stage):
+                skipping, skipped = replace(visit), held
+        if _skips(stage) == "skip" and isinstance(held.spec, VideoSpec) and self._decodes_later(stage):
             problem = (
                 "a skipped video frame is still decoded; move every: to the stage that decodes"
             )
             raise self._scenario.document.error(("stages", name, "every"), problem)
-        return visit, held, session_bytes
+        return _Planned(visit, held, skipping, skipped, session_bytes)
 
     def _decodes_later(self, stage: Stage) -> bool:
         later = [target for targets in stage.to.values() for target in targets]

@@ -76,6 +76,10 @@ class Goal(Section):
     p99: Span | None = None
     max: Span | None = None
 
+    @property
+    def limits_ns(self) -> dict[str, int]:
+        return self.model_dump(exclude_none=True)
+
 
 class Run(Section):
     duration: Span | None = None
@@ -151,6 +155,20 @@ class Batch(Section):
     max: BatchSize = 1
     timeout: Duration | None = None
     order: Literal["oldest", "round-robin"] = "oldest"
+    preferred: Annotated[list[BatchSize], BeforeValidator(listed), AS_ONE_OR_LIST] = Field(
+        default_factory=list
+    )
+
+    @model_validator(mode="after")
+    def _within_its_max(self) -> Self:
+        if (largest := max(self.preferred, default=1)) > self.max:
+            raise ValueError(f"a preferred size of {largest} is over max, which is {self.max}")
+        return self
+
+    @property
+    def sizes(self) -> list[int]:
+        """Those that leave without waiting for the timeout, the smallest first."""
+        return sorted({*self.preferred, self.max})
 
 
 class Crowd(Section):
@@ -205,12 +223,14 @@ class Stage(Section):
     queue: QueueSection = Field(default_factory=QueueSection)
     batch: Batch = Field(default_factory=Batch)
     every: Count = 1
+    others: Literal["skip", "pass"] = "skip"
     pool: Count | None = None
     join: bool = False
     ops: Annotated[
         list[OpEntry], Field(max_length=100), BeforeValidator(listed), AS_ONE_OR_LIST
     ] = Field(default_factory=list)
     fan_out: FanOut | None = None
+    goal: Goal | None = None
     to: Routes = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -231,6 +251,8 @@ class Stage(Section):
             )
         if self.fan_out and not self.to:
             raise ValueError("fan_out needs a stage to send its objects to; add to:")
+        if self.others == "pass" and not self.to:
+            raise ValueError("others: pass needs a stage to pass the frames to; add to:")
         if not self.ops and not self.join:
             raise ValueError("ops is missing; only a join can do without")
         return self

@@ -39,6 +39,9 @@ def _changed(document: Document, data: Any, at: KeyPath, rest: list[str], value:
     if section == "device" and not isinstance(data, Mapping):
         base = data if isinstance(data, Extended) else str(data)
         data = {"extends": "gcu3" if data is None else base}
+    one_op = len(at) == 3 and keyword(at[2], ["ops"]) == "ops" and isinstance(data, str | Mapping)
+    if one_op and (isinstance(data, str) or rest[0].isdigit()):
+        data = [data]
     if isinstance(data, list | tuple):
         return _changed_list(document, list(data), at, rest, value)
     if data is not None and not isinstance(data, Mapping):

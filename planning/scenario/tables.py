@@ -117,6 +117,8 @@ class Stage(NamedTuple):
 
     With `deals_frames`, frames are instead. `levels` counts the priorities that share a queue.
     `join` numbers the stages that are joins. `fan_out` is a `Distribution` of mean `objects`.
+    `passes` sends on the frames that `every` leaves out. `judged` says that it has a goal.
+    Its preferred batch sizes rise from `least_preferred`, which is `NEVER` if it has none.
     """
 
     key: Key
@@ -133,7 +135,12 @@ class Stage(NamedTuple):
     sheds: bool
     batch_max: int
     timeout_ns: int
+    least_preferred: int
+    first_preferred: int
+    preferred: int
     every: int
+    passes: bool
+    judged: bool
     in_order: int
     in_flight: int
     graph: bool
@@ -168,7 +175,8 @@ class Visit(NamedTuple):
     `output_step` is the last step that makes a new image on the card. A frame that `every` skips
     runs the first `skipped_steps`. Its links lead to the visits that follow, and its joins are the
     stages ahead that are joins. With no objects to fan out, a frame goes to `bypass`. `onward` is
-    the one visit that follows, where there is no branch, fan-out or join.
+    the one visit that follows, where there is no branch, fan-out or join. A skipped frame that goes
+    on does so as `passing`, since its data is not what the stage's last op leaves.
     """
 
     stage: int
@@ -182,6 +190,7 @@ class Visit(NamedTuple):
     joins: int
     bypass: int
     onward: int
+    passing: int
 
 
 class Step(NamedTuple):
@@ -254,6 +263,7 @@ class Tables(NamedTuple):
     times_ns: Sequence[float]
     entries: Sequence[Entry]
     stages: Sequence[Stage]
+    preferred: Sequence[int]
     feeders: Sequence[Feeder]
     workers: Sequence[Worker]
     visits: Sequence[Visit]

@@ -29,6 +29,7 @@ class _Writer:
         self._queues = self._seats = self._join_count = 0
         self._times_ns: list[float] = []
         self._entries: list[tables.Entry] = []
+        self._preferred: list[int] = []
         self._feeders: list[tables.Feeder] = []
         self._workers: list[tables.Worker] = []
         self._links: list[int] = []
@@ -50,6 +51,7 @@ class _Writer:
             times_ns=self._times_ns,
             entries=self._entries,
             stages=[self._stage(index, stage) for index, stage in enumerate(model.stages)],
+            preferred=self._preferred,
             feeders=self._feeders,
             workers=self._workers,
             visits=[self._visit(visit) for visit in model.visits],
@@ -95,6 +97,7 @@ class _Writer:
         levels = self._seat_cameras(stage)
         self._hire(index, stage)
         self._join_count += settings.join
+        first_preferred, preferred = _append(self._preferred, sorted(set(batch.preferred)))
         return tables.Stage(
             key=draws.key_of("stage", stage.name),
             memory=0,
@@ -110,7 +113,12 @@ class _Writer:
             sheds=stage.sheds,
             batch_max=batch.max,
             timeout_ns=_limit(batch.timeout),
+            least_preferred=min(batch.preferred, default=NEVER),
+            first_preferred=first_preferred,
+            preferred=preferred,
             every=_limit(settings.every),
+            passes=settings.others == "pass",
+            judged=bool(stage.goal),
             in_order=_IN_ORDER[settings.in_order].value,
             in_flight=settings.in_flight,
             graph=settings.graph,
@@ -163,6 +171,7 @@ class _Writer:
             *_append(self._joins, visit.joins_ahead),
             index[visit.bypass] if visit.bypass else NONE,
             index[visit.next[0]] if straight else NONE,
+            index[visit.passing] if visit.passing else NONE,
         )
 
     def _step(self, step: Step) -> tables.Step:

@@ -5,13 +5,11 @@ each other and on one side of every goal. Its slowest frame stands for it. So a 
 frame's latency, at most 0.4% too high, and the mean, the maximum and the late frames are exact.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from topscv_sim.planning.scenario.tables import NEVER, Run, Tables
-from topscv_sim.planning.simulation.measuring import Counts
+from topscv_sim.planning.simulation.measuring import Counts, Rows
 
 MAX_EXACT_FRAMES = 2_000_000
 FRAMES_AT_ONCE = 2**14
@@ -25,16 +23,6 @@ _BEYOND_A_BIN_BITS = 52 - 8  # Of a float's mantissa.
 _BIN_BITS = 20
 
 
-class Rows(NamedTuple):
-    """See `Outcome`."""
-
-    latency_ns: Counts
-    captured_ns: Counts
-    camera: NDArray[np.int32]
-    bin_frames: Counts = np.zeros(0, np.int64)
-    bin_total_ns: NDArray[np.float64] = np.zeros(0)
-
-
 def section_of(captured_ns: Counts, run: Run) -> Counts:
     return (captured_ns - run.warmup_ns) // -((run.warmup_ns - run.duration_ns) // SECTIONS)
 
@@ -43,12 +31,15 @@ class FrameLog:
     """One frame in `stride` is sampled, from the first. `slowest_ns` has the slowest of those.
 
     A sample that is faster than `floor_ns` would not be kept, so it need not be given.
+    An item that leaves a stage with a goal is added too, under a camera that stands for the stage:
+    `first_stage`, plus the stage's index.
     """
 
     def __init__(self, tables: Tables) -> None:
         self.stride = 1 + tables.run.expected_frames // _FRAMES_SAMPLED
         self.slowest_ns = np.zeros((0, len(tables.stages), 3))
         self.floor_ns = 0
+        self.first_stage = sum(source.count for source in tables.sources)
         self._tables = tables
         self._exact: list[Rows] = []
         self._bins: Rows | None = None
@@ -68,10 +59,15 @@ class FrameLog:
         if len(kept) == _SLOWEST_KEPT and totals_ns[kept[0]] < 2**53:
             self.floor_ns = int(totals_ns[kept[0]])
 
-    def rows(self) -> Rows:
+    def rows(self) -> tuple[Rows, Rows]:
+        """The frames, and the stages' items with the stage in place of the camera."""
         if self._bins and self._exact:
             self._bin()
-        return self._bins or self._take_exact()
+        rows = self._bins or self._take_exact()
+        staged = rows.camera >= self.first_stage
+        items = _chosen(rows, staged)
+        frames = _chosen(rows, ~staged) if len(items.camera) else rows
+        return frames, items._replace(camera=items.camera - np.int32(self.first_stage))
 
     def _take_exact(self) -> Rows:
         chunks, self._exact = self._exact, []
@@ -101,6 +97,10 @@ class FrameLog:
         level += np.searchsorted(self._tables.goals_ns, rows.latency_ns)
         whose = rows.camera * SECTIONS + section_of(rows.captured_ns, self._tables.run)
         return np.asarray(whose << _BIN_BITS | level)
+
+
+def _chosen(rows: Rows, chosen: NDArray[np.bool_]) -> Rows:
+    return Rows._make(column[chosen] if len(column) else column for column in rows)
 
 
 def _joined(parts: list[Rows]) -> Rows:

@@ -40,15 +40,35 @@ class Halt(NamedTuple):
     live_bytes: int = 0
 
 
+class Rows(NamedTuple):
+    """Latencies; see `Outcome`."""
+
+    latency_ns: Counts
+    captured_ns: Counts
+    camera: NDArray[np.int32]
+    bin_frames: Counts = np.zeros(0, np.int64)
+    bin_total_ns: NDArray[np.float64] = np.zeros(0)
+
+
 @dataclass
 class StageCounts:
-    """Summed over a stage's queues. `batches` is by size."""
+    """Summed over a stage's queues. `batches` is by size.
 
+    Of the items that have `arrived`, some have left it `done`, and some `skipped`.
+    """
+
+    arrived: int = 0
+    done: int = 0
+    skipped: int = 0
     waiting: int = 0
     most_waiting: int = 0
     dropped_full: int = 0
     dropped_old: int = 0
     batches: Counter[int] = field(default_factory=Counter)
+
+    @property
+    def gained(self) -> int:
+        return self.arrived - self.done - self.skipped - self.dropped_full - self.dropped_old
 
 
 class Window(NamedTuple):
@@ -66,6 +86,7 @@ class Totals(NamedTuple):
     """As things stood when the run stopped. `ended_early` is like `ended`, for the warm-up."""
 
     frames: Counts
+    stage_items: Counts
     ended: Counts
     ended_early: Counts
     split_ns: NDArray[np.float64]
@@ -81,6 +102,9 @@ class Outcome:
         latency_ns, captured_ns, camera: For each completed frame, in order of its end. In a very
             long run, for the slowest frame of each bin of a histogram; see `frame_log`.
         bin_frames, bin_total_ns: The frames in each bin, and their latencies' sum. Else empty.
+        stage_log: The same five for the items that left a stage with a goal, up to their leaving.
+            Its `camera` is the stage.
+        stage_items: By stage, the items that reached one with a goal, and were not skipped.
         frames: By camera, then by `OFFERED`, `COMPLETED`, `SKIPPED` and `DROPPED`.
         split_ns: The completed frames' time, summed, by stage and by queue, wait and service.
         slowest_ns: The same for each of a sample of the slowest frames.
@@ -95,6 +119,8 @@ class Outcome:
     camera: NDArray[np.int32]
     bin_frames: Counts
     bin_total_ns: NDArray[np.float64]
+    stage_log: Rows
+    stage_items: Counts
     frames: Counts
     split_ns: NDArray[np.float64]
     slowest_ns: NDArray[np.float64]
@@ -106,6 +132,11 @@ class Outcome:
     pool_empty: list[float]
     peak_bytes: int
     halted: str | None
+
+    @property
+    def length_ns(self) -> int:
+        """Of its window."""
+        return max(1, self.window_ns[1] - self.window_ns[0])
 
     @property
     def completed(self) -> int:

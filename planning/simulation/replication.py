@@ -45,9 +45,12 @@ def replicate(tables: Tables, number: int, overloaded: bool, simulator: Simulato
     window, totals = simulator.measure(tables, start, looks, log)
     early = window.end_ns <= run.warmup_ns
     busy = zip(tables.labels.engines, window.busy_ns, window.warmup_busy_ns, strict=True)
+    frames, stage_log = log.rows()
     return Outcome(
         (0 if early else run.warmup_ns, window.end_ns),
-        *log.rows(),
+        *frames,
+        stage_log=stage_log,
+        stage_items=totals.stage_items,
         frames=totals.frames,
         split_ns=totals.split_ns,
         slowest_ns=log.slowest_ns,

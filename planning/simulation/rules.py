@@ -12,6 +12,7 @@ from topscv_sim.planning.scenario.tables import (
     Distribution,
     Key,
     Packet,
+    Run,
     Source,
     Spacing,
     Stage,
@@ -66,12 +67,45 @@ def is_skipped(stage: Stage, number: int, stride: int) -> bool:
 
 
 def next_stride(stage: Stage, stride: int) -> int:
+    if stage.passes:
+        return stride
     return stride * stage.every if stride <= NEVER // stage.every else NEVER
+
+
+def goes_on(stage: Stage, skipped: bool) -> bool:
+    return stage.passes or not skipped
+
+
+def needs_a_worker(stage: Stage, skipped_steps: int) -> bool:
+    """Whether a skipped frame queues all the same: to be decoded, or to keep its place in line."""
+    return skipped_steps > 0 or (stage.passes and stage.in_order > 0)
+
+
+def is_measured(run: Run, captured_ns: int) -> bool:
+    return run.warmup_ns <= captured_ns < run.duration_ns
 
 
 def is_ready(stage: Stage, waiting: int, oldest_arrived_ns: int, now_ns: int) -> bool:
     """Whether a free worker takes a batch from a queue that is not empty."""
-    return waiting >= stage.batch_max or oldest_arrived_ns + stage.timeout_ns <= now_ns
+    enough = waiting >= stage.batch_max or waiting >= stage.least_preferred
+    return enough or oldest_arrived_ns + stage.timeout_ns <= now_ns
+
+
+def wake_ns(stage: Stage, waiting: int, oldest_arrived_ns: int, now_ns: int) -> int:
+    """When a free worker is to look at a queue that is not empty, if no more frames come."""
+    if waiting >= stage.least_preferred:
+        return now_ns
+    return NEVER if stage.timeout_ns == NEVER else oldest_arrived_ns + stage.timeout_ns
+
+
+def batch_size(tables: Tables, stage: Stage, waiting: int) -> int:
+    """The most that a worker takes: the largest preferred size that waits, or else `max`."""
+    size = stage.batch_max
+    if waiting < size:
+        for place in range(stage.first_preferred, stage.first_preferred + stage.preferred):
+            if tables.preferred[place] <= waiting:
+                size = tables.preferred[place]
+    return size
 
 
 def call_of(tables: Tables, step: Step, item_key: Key, position: int) -> int:

@@ -19,7 +19,7 @@ from topscv_sim.planning.scenario.tabulating import tabulate
 from topscv_sim.planning.simulation import replication
 from topscv_sim.planning.simulation.choosing import Chooser
 from topscv_sim.planning.simulation.compiled import laying_out, simulator
-from topscv_sim.planning.simulation.measuring import BACKLOG, DROPPED, SKIPPED
+from topscv_sim.planning.simulation.measuring import BACKLOG, DROPPED, SKIPPED, Rows
 from topscv_sim.planning.studies.variants import Variants
 
 SHORT_BACKLOG = 60
@@ -49,6 +49,8 @@ def unequal_fields(first, second):
     def same(a, b):
         if isinstance(a, np.ndarray):
             return a.dtype == b.dtype and np.array_equal(a, b)
+        if isinstance(a, Rows):
+            return all(map(same, a, b))
         if isinstance(a, dict):
             return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
         return type(a) is type(b) and a == b
@@ -92,6 +94,7 @@ def happenings(outcome, records):
     seen = {
         "completed frames": outcome.completed,
         "skipped frames": outcome.frames[:, SKIPPED].any(),
+        "items judged at a stage": len(outcome.stage_log.camera),
         "dropped frames": outcome.frames[:, DROPPED].any(),
         "packets that end together": len(set(ends_ns)) < len(ends_ns),
         "packets of no length": (ends_ns == records.packets["start_ns"]).any(),

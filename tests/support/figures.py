@@ -12,7 +12,7 @@ from support.hard_scenarios import first_accepted
 
 def figures(seed):
     """No packet here takes no time: in a tie, release 95a4ce0 could start such a one too soon."""
-    result = first_accepted(seed, lambda plan: ts.run(plan, jobs=1, cache=False), instants=False)
+    result = first_accepted(seed, lambda plan: ts.run(plan, jobs=1, cache=False), released=True)
     stages = result["stages"].values()
     return [
         *result["frames"].values(),

@@ -148,9 +148,24 @@ class Maker:
         return plan | some(rng, 0.5, goal={"p99": "50ms"})
 
 
-def first_accepted(seed, use, instants=True):
-    """What `use` gives for the first scenario from this seed that it does not refuse."""
+def with_later_keys(plan, rng):
+    """Those that release 95a4ce0 lacks. They have their own draws, so the rest stays the same."""
+    for stage in plan["stages"].values():
+        if batch := stage.get("batch"):
+            batch |= some(rng, 0.4, preferred=rng.choices(range(1, batch["max"] + 1), k=2))
+        if "to" in stage:
+            stage |= some(rng, 0.25, every=rng.randint(2, 3)) | some(rng, 0.7, others="pass")
+        stage |= some(rng, 0.25, goal={"p95": "20ms"})
+    return plan
+
+
+def first_accepted(seed, use, released=False):
+    """What `use` gives for the first scenario from this seed that it does not refuse.
+
+    A `released` one has only what release 95a4ce0 runs rightly.
+    """
     for attempt in range(100):
         with suppress(ts.ScenarioError):
-            return use(Maker(100 * seed + attempt, instants).scenario())
+            plan = Maker(100 * seed + attempt, not released).scenario()
+            return use(plan if released else with_later_keys(plan, random.Random(-seed)))
     raise AssertionError(f"every scenario from seed {seed} is refused")

@@ -79,9 +79,21 @@ def _release_in_order(sim: Sim, seat: int) -> None:
 
 def _leave(sim: Sim, index: int) -> None:
     item = sim.items[index]
-    if item.skipped:
+    stage = sim.tables.visits[item.visit].stage
+    sim.stations[stage].skipped += item.skipped
+    sim.stations[stage].done += not item.skipped
+    if not rules.goes_on(sim.tables.stages[stage], item.skipped):
         defer(sim, Todo.RETIRE, index, 0, 0)
         return
+    if sim.tables.stages[stage].judged and not item.skipped:
+        tally.left(sim, sim.frames[item.frame], stage)
+    if item.service_ns != NONE:
+        _add_hop(sim, item)
+    item.skipped = False
+    _move_on(sim, index)
+
+
+def _add_hop(sim: Sim, item: Item) -> None:
     frame, row = sim.frames[item.frame], allocate(sim, sim.hops)
     hop = sim.hops[row]
     hop.stage, hop.service_ns = sim.tables.visits[item.visit].stage, item.service_ns
@@ -90,7 +102,6 @@ def _leave(sim: Sim, index: int) -> None:
     hop.worker, hop.batch, hop.done_ns = item.worker, item.batch, item.done_ns
     hop.earlier, item.trail = item.trail, row
     hop.next, frame.hops = frame.hops, row
-    _move_on(sim, index)
 
 
 def _move_on(sim: Sim, index: int) -> None:
@@ -160,12 +171,17 @@ def _admit(sim: Sim, index: int) -> None:
     item = sim.items[index]
     frame, visit = sim.frames[item.frame], sim.tables.visits[item.visit]
     stage, camera = sim.tables.stages[visit.stage], sim.cameras[frame.camera]
+    sim.stations[visit.stage].arrived += 1
     if stage.every > 1:
         item.skipped = rules.is_skipped(stage, frame.number, item.stride)
         item.stride = rules.next_stride(stage, item.stride)
-        if item.skipped and not visit.skipped_steps:
-            defer(sim, Todo.RETIRE, index, 0, 0)
+        if item.skipped and stage.passes:
+            item.visit = visit.passing
+        if item.skipped and not rules.needs_a_worker(stage, visit.skipped_steps):
+            defer(sim, Todo.LEAVE, index, 0, 0)
             return
+    if stage.judged and not item.skipped:
+        tally.reached(sim, frame, visit.stage)
     if stage.in_order:
         append(sim.in_order, sim.seats[_order_seat(sim, item, visit.stage)].unreleased, index)
     feeder = sim.tables.feeders[visit.stage * len(sim.tables.sources) + camera.source]
@@ -182,7 +198,7 @@ def _admit(sim: Sim, index: int) -> None:
 def _drop(sim: Sim, index: int) -> None:
     item = sim.items[index]
     stage = sim.tables.visits[item.visit].stage
-    sim.frames[item.frame].dropped |= not item.skipped
+    sim.frames[item.frame].dropped |= rules.goes_on(sim.tables.stages[stage], item.skipped)
     if sim.tables.stages[stage].in_order:
         seat = _order_seat(sim, item, stage)
         unlink(sim.in_order, sim.seats[seat].unreleased, index)

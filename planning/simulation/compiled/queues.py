@@ -33,7 +33,7 @@ def put(sim: Sim, queue: Queue, item: int, seat: int, level: int) -> None:
         _form_batch(sim, queue, worker)
         worker.giver = sim.control.running
         wake(sim, worker.index)
-    elif line.count == 1:
+    elif line.count == 1 or line.count == stage.least_preferred:
         watch_timeout(sim, queue)
     if line.count > stage.limit:
         if stage.full == Full.BLOCK:
@@ -67,9 +67,11 @@ def dismiss(sim: Sim, queue: Queue, worker: Worker) -> None:
 
 
 def watch_timeout(sim: Sim, queue: Queue) -> None:
-    timeout_ns = sim.tables.stages[queue.stage].timeout_ns
-    if timeout_ns != NEVER and queue.idle.count and queue.line.count:
-        defer(sim, Todo.WATCH, queue.index, sim.items[queue.line.first].arrived_ns + timeout_ns, 0)
+    if queue.idle.count and queue.line.count:
+        stage, oldest = sim.tables.stages[queue.stage], sim.items[queue.line.first]
+        time_ns = rules.wake_ns(stage, queue.line.count, oldest.arrived_ns, sim.control.now_ns)
+        if time_ns != NEVER:
+            defer(sim, Todo.WATCH, queue.index, time_ns, 0)
 
 
 def time_is_up(sim: Sim, queue: Queue) -> None:
@@ -119,7 +121,8 @@ def _is_ready(sim: Sim, queue: Queue) -> bool:
 
 def _form_batch(sim: Sim, queue: Queue, worker: Worker) -> None:
     station, batch, taken = sim.stations[queue.stage], worker.batch, 0
-    while queue.line.count and batch.count < sim.tables.stages[queue.stage].batch_max:
+    size = rules.batch_size(sim.tables, sim.tables.stages[queue.stage], queue.line.count)
+    while queue.line.count and batch.count < size:
         item = disciplines.take(sim, queue)
         sim.items[item].taken_ns = sim.control.now_ns
         taken += 1

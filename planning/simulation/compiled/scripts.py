@@ -14,10 +14,12 @@ def begin(sim: Sim, worker: Worker) -> None:
     worker.position, worker.item, worker.scratch_bytes, worker.buffers = 0, worker.batch.first, 0, 0
     worker.last = worker.job_tail = NONE
     worker.unloaded.now_ns, worker.unloaded.free_ns = 0.0, NONE
-    index = NONE if sim.tables.stages[worker.stage].pool == NONE else worker.batch.first
+    stage = sim.tables.stages[worker.stage]
+    index = NONE if stage.pool == NONE else worker.batch.first
     while index != NONE:
         item = sim.items[index]
-        worker.buffers += not item.skipped and sim.tables.visits[item.visit].output_step != NONE
+        if rules.goes_on(stage, item.skipped):
+            worker.buffers += sim.tables.visits[item.visit].output_step != NONE
         index = sim.in_line[index].after
 
 
@@ -88,7 +90,7 @@ def _for_frame(sim: Sim, worker: Worker, step: Step) -> None:
     index = rules.call_of(tables, step, key, position)
     call, engine_ns = tables.calls[index], 0.0
     nbytes = scratch_bytes = call.output_bytes + call.workspace_bytes
-    if position == tables.visits[item.visit].output_step and not item.skipped:
+    if position == tables.visits[item.visit].output_step and rules.goes_on(stage, item.skipped):
         item.kept_bytes = call.output_bytes if stage.pool == NONE else 0
         nbytes, scratch_bytes = item.kept_bytes + call.workspace_bytes, call.workspace_bytes
     if not take_bytes(sim, stage.memory, nbytes):

@@ -21,7 +21,7 @@ from topscv_sim.scheduler.records import Records
 STEPS_AT_ONCE = 500_000
 """Python gets a turn after so many, in which to see Ctrl-C."""
 
-_COUNTS = ("waiting", "most_waiting", "dropped_full", "dropped_old")
+_COUNTS = ("arrived", "done", "skipped", "waiting", "most_waiting", "dropped_full", "dropped_old")
 
 
 class Compiled:
@@ -111,6 +111,7 @@ def _totals(sim: Storage, tables: Tables) -> Totals:
     ended = sim.rows["ended"].reshape(-1, 2, 2)
     return Totals(
         sim.rows["fates"].reshape(-1, FATES),
+        sim.rows["stations"]["judged_items"].copy(),
         ended[:, 0],
         ended[:, 1],
         sim.rows["split_ns"].reshape(-1, PARTS),

@@ -282,6 +282,10 @@ class Image:
 class Station:
     """A stage while it runs. One worker at a time has the turn to take buffers from its pool."""
 
+    arrived: int
+    done: int
+    skipped: int
+    judged_items: int
     waiting: int
     most_waiting: int
     dropped_full: int

@@ -1,6 +1,7 @@
 """Counts frames as they are captured and as they end, and samples the queues."""
 
 from topscv_sim.planning.scenario.tables import NONE
+from topscv_sim.planning.simulation import rules
 from topscv_sim.planning.simulation.compiled.containers import extend
 from topscv_sim.planning.simulation.compiled.engine import busy_ns
 from topscv_sim.planning.simulation.compiled.state import Frame, Sim
@@ -12,7 +13,7 @@ PARTS = 3
 
 
 def captured(sim: Sim, frame: Frame) -> None:
-    if sim.tables.run.warmup_ns <= frame.captured_ns < sim.tables.run.duration_ns:
+    if rules.is_measured(sim.tables.run, frame.captured_ns):
         sim.fates[FATES * frame.camera + OFFERED] += 1
         sim.control.open_frames += 1
 
@@ -25,11 +26,23 @@ def finished(sim: Sim, frame: Frame) -> None:
         place = 4 * sim.cameras[frame.camera].source + 2 * (now_ns < run.warmup_ns)
         sim.ended[place] += 1
         sim.ended[place + 1] += fate == COMPLETED
-    if run.warmup_ns <= frame.captured_ns < run.duration_ns:
+    if rules.is_measured(run, frame.captured_ns):
         sim.control.open_frames -= 1
         sim.fates[FATES * frame.camera + fate] += 1
         if fate == COMPLETED and not sim.control.recording:
             _log(sim, frame)
+
+
+def reached(sim: Sim, frame: Frame, stage: int) -> None:
+    """An item has come to a stage that has a goal."""
+    sim.stations[stage].judged_items += rules.is_measured(sim.tables.run, frame.captured_ns)
+
+
+def left(sim: Sim, frame: Frame, stage: int) -> None:
+    if rules.is_measured(sim.tables.run, frame.captured_ns) and not sim.control.recording:
+        row = sim.completed[extend(sim, sim.completed)]
+        row.latency_ns, row.captured_ns = sim.control.now_ns - frame.captured_ns, frame.captured_ns
+        row.camera = len(sim.cameras) + stage
 
 
 def end_warmup(sim: Sim) -> None:
@@ -38,6 +51,7 @@ def end_warmup(sim: Sim) -> None:
     for index in range(len(sim.stations)):
         station = sim.stations[index]
         station.most_waiting, station.dropped_full, station.dropped_old = station.waiting, 0, 0
+        station.arrived = station.done = station.skipped = 0
     for index in range(len(sim.batch_sizes)):
         sim.batch_sizes[index] = 0
 

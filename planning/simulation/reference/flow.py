@@ -11,6 +11,7 @@ from topscv_sim.planning.simulation.measuring import StageCounts
 from topscv_sim.planning.simulation.reference.frames import Camera, Frame, Item
 from topscv_sim.planning.simulation.reference.queues import StageQueue
 from topscv_sim.planning.simulation.reference.recording import Diary
+from topscv_sim.planning.simulation.reference.tally import Tally
 from topscv_sim.planning.simulation.timelines import Hop
 from topscv_sim.scheduler.core import Scheduler
 
@@ -54,6 +55,7 @@ class Flow:
         tables: Tables,
         scheduler: Scheduler,
         shared_key: Key,
+        tally: Tally,
         on_end: Callable[[Frame], None],
         diary: Diary | None,
     ) -> None:
@@ -63,7 +65,7 @@ class Flow:
         ]
         self.diary = diary
         self._tables, self._clock = tables, scheduler.clock
-        self._shared_key, self._on_end = shared_key, on_end
+        self._shared_key, self._tally, self._on_end = shared_key, tally, on_end
         self._overfull: list[tuple[StageQueue, int]] = []
 
     def capture(self, frame: Frame, entry: int, key: Key) -> None:
@@ -92,13 +94,18 @@ class Flow:
             self._leave(unreleased.popleft())
 
     def _leave(self, item: Item) -> None:
-        if item.skipped:
+        station = self.stations[item.visit.stage]
+        station.counts.skipped += item.skipped
+        station.counts.done += not item.skipped
+        if not rules.goes_on(station.stage, item.skipped):
             self._retire(item)
             return
-        assert item.turn is not None
-        queue_ns = item.taken_ns - item.arrived_ns
-        wait_ns = self._clock.now_ns - item.taken_ns - item.turn[0]
-        item.trail += (Hop(item.visit.stage, queue_ns, wait_ns, *item.turn),)
+        if station.stage.judged and not item.skipped:
+            self._tally.left(item, self._clock.now_ns)
+        if item.turn is not None:
+            queue_ns = item.taken_ns - item.arrived_ns
+            wait_ns = self._clock.now_ns - item.taken_ns - item.turn[0]
+            item.trail += (Hop(item.visit.stage, queue_ns, wait_ns, *item.turn),)
         self._move_on(item)
 
     def _move_on(self, item: Item) -> None:
@@ -153,9 +160,14 @@ class Flow:
         station, frame = self.stations[item.visit.stage], item.frame
         item.skipped = rules.is_skipped(station.stage, frame.number, item.stride)
         item.stride = rules.next_stride(station.stage, item.stride)
-        if item.skipped and not item.visit.skipped_steps:
-            self._retire(item)
+        station.counts.arrived += 1
+        if item.skipped and station.stage.passes:
+            item.visit = self._tables.visits[item.visit.passing]
+        if item.skipped and not rules.needs_a_worker(station.stage, item.visit.skipped_steps):
+            self._leave(item)
             return
+        if station.stage.judged and not item.skipped:
+            self._tally.reached(item)
         if station.stage.in_order:
             station.unreleased(frame.camera).append(item)
         queue = station.queue_for(frame.camera)
@@ -163,8 +175,8 @@ class Flow:
             self._overfull.append((queue, ticket))
 
     def _drop(self, item: Item) -> None:
-        item.frame.dropped |= not item.skipped
         station = self.stations[item.visit.stage]
+        item.frame.dropped |= rules.goes_on(station.stage, item.skipped)
         self._retire(item)
         if station.stage.in_order:
             station.unreleased(item.frame.camera).remove(item)

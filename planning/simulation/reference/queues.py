@@ -25,7 +25,7 @@ class StageQueue:
         diary: Diary | None,
     ) -> None:
         self._stage = row = tables.stages[stage]
-        self._index, self._name = stage, tables.labels.stages[stage]
+        self._tables, self._index, self._name = tables, stage, tables.labels.stages[stage]
         self._clock, self._host = scheduler.clock, scheduler.host
         self._counts, self._drop, self._diary = counts, drop, diary
         laned = row.round_robin or row.levels > 1
@@ -50,7 +50,7 @@ class StageQueue:
             del self._idle[thread]
             self._handed[thread] = (self._batch(), self._host.current)
             thread.wake()
-        elif waiting == 1:
+        elif waiting in (1, stage.least_preferred):
             self._watch_timeout()
         ticket = None
         if len(line.items) > stage.limit:
@@ -103,7 +103,8 @@ class StageQueue:
         line, now_ns = self._line, self._clock.now_ns
         batch: list[Item] = []
         stale: list[Item] = []
-        while line.items and len(batch) < self._stage.batch_max:
+        size = rules.batch_size(self._tables, self._stage, len(line.items))
+        while line.items and len(batch) < size:
             item = line.take()
             item.taken_ns = now_ns
             (stale if self._too_old(item) else batch).append(item)
@@ -116,9 +117,11 @@ class StageQueue:
         return batch
 
     def _watch_timeout(self) -> None:
-        timeout_ns = self._stage.timeout_ns
-        if timeout_ns != NEVER and self._idle and self._line.items:
-            self._clock.call_at(self._line.oldest.arrived_ns + timeout_ns, self._time_is_up)
+        line, clock = self._line, self._clock
+        if self._idle and line.items:
+            time_ns = rules.wake_ns(self._stage, len(line.items), line.oldest.arrived_ns, clock.now_ns)
+            if time_ns != NEVER:
+                clock.call_at(time_ns, self._time_is_up)
 
     def _time_is_up(self) -> None:
         # The worker takes the batch itself, after all the arrivals of this instant.

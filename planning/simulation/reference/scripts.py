@@ -55,7 +55,7 @@ def _for_frame(tables: Tables, stage: Stage, item: Item, position: int) -> Actio
         rules.packet_ns(tables.packets[call.first_packet + place], key, position, place)
         for place in range(call.packets)
     ]
-    kept = position == item.visit.output_step and not item.skipped
+    kept = position == item.visit.output_step and rules.goes_on(stage, item.skipped)
     own_bytes = 0 if kept and stage.pool != NONE else call.output_bytes
     nbytes = own_bytes + call.workspace_bytes
     return Action(index, [item], times_ns, nbytes, own_bytes if kept else None)

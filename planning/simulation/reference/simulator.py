@@ -65,7 +65,7 @@ class _Replication:
         self._halt = halt_at_start(tables)
         self._warmup_busy_ns = self._busy_ns()
         self._tally = Tally(tables, log)
-        self._flow = Flow(tables, scheduler, start.shared_key, self._frame_ended, diary)
+        self._flow = Flow(tables, scheduler, start.shared_key, self._tally, self._frame_ended, diary)
         self._feeds = Feeds(tables, scheduler.clock, start.shared_key, self._capture)
         self._memories = [
             Memory(scheduler.clock, None if index else scheduler.recorder, memory.capacity_bytes)
@@ -126,6 +126,7 @@ class _Replication:
         tally.hand_over()
         return Totals(
             np.array(tally.frames, np.int64),
+            np.array(tally.stage_items, np.int64),
             np.array(tally.ended, np.int64),
             np.array(tally.ended_early, np.int64),
             np.array(tally.split_ns),
@@ -141,6 +142,7 @@ class _Replication:
         for station in self._flow.stations:
             counts = station.counts
             counts.most_waiting, counts.dropped_full, counts.dropped_old = counts.waiting, 0, 0
+            counts.arrived = counts.done = counts.skipped = 0
             counts.batches.clear()
 
     def _hire(self) -> None:
