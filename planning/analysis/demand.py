@@ -97,7 +97,9 @@ def demand(
     ]
     loads: dict[str, float] = {}
     for time_ns in dict.fromkeys(source.settings.start for source in model.sources):
-        on = [need if s.is_on(time_ns) else {} for s, need in zip(model.sources, needs, strict=True)]
+        on = [
+            need if s.is_on(time_ns) else {} for s, need in zip(model.sources, needs, strict=True)
+        ]
         for key, load in _loads(model, on, dealt=batches is not None).items():
             loads[key] = max(load, loads.get(key, 0))
     if model.machine.memory_bytes:
@@ -211,7 +213,7 @@ def _flows(
                 if unshed and any(stage.sheds for stage in suspects):
                     frames[visit] = items[visit] = 0
                 arriving = frames[visit] if settings.join else items[visit]
-                every, objects = settings.every, _mean_objects(settings.fan_out)
+                every, objects = settings.every, mean_objects(settings.fan_out)
                 kept = arriving / every
                 yield visit, kept, arriving - kept
             passed = visit.passing.next if visit.passing else ()
@@ -221,7 +223,7 @@ def _flows(
                 frames[following] = max(frames[following], frames[visit] * part)
 
 
-def _mean_objects(fan_out: FanOut | None) -> float:
+def mean_objects(fan_out: FanOut | None) -> float:
     if fan_out is None or fan_out.crowd is None:
         return 1 if fan_out is None else fan_out.mean
     crowd = fan_out.crowd

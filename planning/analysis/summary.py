@@ -183,7 +183,10 @@ def _stages(trial: Trial, latency_ms: Json | None) -> Json:
         counts = [outcome.stages[index] for outcome in outcomes]
         sizes = trial.batches[index]
         batches, full = sizes.total(), sum(sizes[size] for size in stage.settings.batch.sizes)
-        flows = [np.divide((c.arrived, c.done, c.skipped), o.length_ns / 1e9) for c, o in zip(counts, outcomes, strict=True)]
+        flows = [
+            np.divide((c.arrived, c.done, c.skipped), o.length_ns / 1e9)
+            for c, o in zip(counts, outcomes, strict=True)
+        ]
         arrived, done, skipped = np.mean(flows, axis=0).tolist()
         stages[stage.name] = {
             "workers": stage.workers,

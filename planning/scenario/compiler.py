@@ -85,6 +85,7 @@ class _Compiler:
             name,
             source.model_copy(update={"input": []}),
             route.entries,
+            route.kinds,
             self._listed_times(name, source),
             goal.limits_ns if goal else {},
             route.session_bytes,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -89,11 +89,12 @@ def reached_from(*visits: Visit) -> list[Visit]:
 
 @dataclass(frozen=True)
 class SourceModel:
-    """`entries` has a visit for each kind of input, and its share of the frames."""
+    """`entries` has a visit for each kind of input, and its share. `kinds` has its name in a `to`."""
 
     name: str
     settings: Source
     entries: tuple[tuple[float, Visit], ...]
+    kinds: tuple[str, ...]
     times_ns: tuple[int, ...]
     goal: Mapping[str, int]
     session_bytes: int
@@ -169,6 +170,20 @@ class Model:
 
     def steps_of(self, visit: Visit) -> tuple[Step, ...]:
         return self.steps[visit.steps.start : visit.steps.stop]
+
+    def shortened(self, share: float) -> Model:
+        return replace(
+            self,
+            duration_ns=round(self.duration_ns * share),
+            warmup_ns=round(self.warmup_ns * share),
+            expected_frames=round(self.expected_frames * share),
+            expected_items=round(self.expected_items * share),
+        )
+
+    @property
+    def steady(self) -> bool:
+        """Whether all sources are on all the time, so that a shorter run is like a longer one."""
+        return not any(source.settings.start or source.end_ns for source in self.sources)
 
     @cached_property
     def run(self) -> Run:

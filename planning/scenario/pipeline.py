@@ -33,6 +33,7 @@ class Route(NamedTuple):
     """A source's visit for each kind of input, with its share; and the stages that they reach."""
 
     entries: tuple[tuple[float, Visit], ...]
+    kinds: tuple[str, ...]
     stages: frozenset[int]
     session_bytes: int
 
@@ -102,14 +103,15 @@ class _Planner:
         return Pipeline(tuple(self._order), routes, visits, tuple(self._steps))
 
     def _route(self, name: str, source: Source) -> Route:
-        entries = []
-        for (spec, kinds), share in frame_kinds(self._scenario, name).items():
+        entries, shares = [], frame_kinds(self._scenario, name)
+        for (spec, kinds), share in shares.items():
             visit = Visit(-1)
             self._connect(visit, ("sources", name, "to"), source, kinds, Held(spec), None)
             entries.append((share, visit))
         reached = [(share, visit) for share, entry in entries for visit in reached_from(entry)]
         return Route(
             tuple(entries),
+            tuple(kind.names[0] for kind in shares),
             frozenset(visit.stage for _, visit in reached),
             round(sum(share * self._sessions.get(visit, 0) for share, visit in reached)),
         )
@@ -177,7 +179,11 @@ class _Planner:
             if calls[0].session:
                 visit.skipped_steps = position + 1
                 skipping, skipped = replace(visit), held
-        if _skips(stage) == "skip" and isinstance(held.spec, VideoSpec) and self._decodes_later(stage):
+        if (
+            _skips(stage) == "skip"
+            and isinstance(held.spec, VideoSpec)
+            and self._decodes_later(stage)
+        ):
             problem = (
                 "a skipped video frame is still decoded; move every: to the stage that decodes"
             )

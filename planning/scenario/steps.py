@@ -71,7 +71,9 @@ class StepPlanner:
         if isinstance(entry, InferOp):
             units = min(units, stage.sip_limit or units)
         batches = [Workload(0, 0, 0, max(n, 1), precision) for n in range(stage.batch.max + 1)]
-        formed = batches if stage.batch.timeout is not None else [batches[n] for n in stage.batch.sizes]
+        formed = (
+            batches if stage.batch.timeout is not None else [batches[n] for n in stage.batch.sizes]
+        )
         caution = cost.caution_for(formed[-1]) or cost.caution_for(formed[0])
         assumed = any(cost.standing_for(batch, units) == "assumed" for batch in formed)
         standing = "assumed" if assumed else cost.standing

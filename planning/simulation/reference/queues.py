@@ -119,7 +119,9 @@ class StageQueue:
     def _watch_timeout(self) -> None:
         line, clock = self._line, self._clock
         if self._idle and line.items:
-            time_ns = rules.wake_ns(self._stage, len(line.items), line.oldest.arrived_ns, clock.now_ns)
+            time_ns = rules.wake_ns(
+                self._stage, len(line.items), line.oldest.arrived_ns, clock.now_ns
+            )
             if time_ns != NEVER:
                 clock.call_at(time_ns, self._time_is_up)
 

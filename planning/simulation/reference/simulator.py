@@ -65,7 +65,9 @@ class _Replication:
         self._halt = halt_at_start(tables)
         self._warmup_busy_ns = self._busy_ns()
         self._tally = Tally(tables, log)
-        self._flow = Flow(tables, scheduler, start.shared_key, self._tally, self._frame_ended, diary)
+        self._flow = Flow(
+            tables, scheduler, start.shared_key, self._tally, self._frame_ended, diary
+        )
         self._feeds = Feeds(tables, scheduler.clock, start.shared_key, self._capture)
         self._memories = [
             Memory(scheduler.clock, None if index else scheduler.recorder, memory.capacity_bytes)

@@ -1,0 +1,148 @@
+"""Names the mechanism that the experiments confirm."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from topscv_sim.planning.analysis import waiting
+from topscv_sim.planning.analysis.demand import MEMORY, lasting_load
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.studies.diagnosis import controls, cost_levers, sentences, stage_levers
+from topscv_sim.planning.studies.diagnosis.changes import Lever
+from topscv_sim.planning.studies.diagnosis.lab import Experiment, Lab
+from topscv_sim.planning.studies.diagnosis.scores import score_of
+
+_WORKER_LEVERS = (stage_levers.WORKERS, stage_levers.IN_FLIGHT, stage_levers.GRAPH)
+_BATCH_LEVERS = (stage_levers.LARGER_BATCH, stage_levers.LONGER_WAIT)
+_WORTH_BLAMING = 0.2
+
+
+class Cause(NamedTuple):
+    """`bottleneck` is a resource whose relief helps, if any was found to."""
+
+    kind: str
+    where: str
+    text: str
+    bottleneck: str
+
+
+class Inquiry:
+    """`found` are the experiments that helped, the best first."""
+
+    def __init__(self, lab: Lab, trial: Trial, found: Sequence[Experiment]) -> None:
+        self._lab, self._trial, self._found = lab, trial, found
+        self._scenario, self._model = lab.variants.scenario, trial.model
+        self._strong = [c.lever for each in self._strongest() for c in each.changes]
+
+    def cause(self) -> Cause:
+        """The most particular explanation that holds."""
+        tests = (self._memory, self._setting, self._service, self._burst, self._blocking)
+        return next(filter(None, (test() for test in tests)), None) or self._saturation()
+
+    def _strongest(self) -> Sequence[Experiment]:
+        """The cures, single ones if there are any; or else those that did about the most."""
+        singles = [each for each in self._found if len(each.changes) == 1]
+        for group in (singles, self._found):
+            if cures := [each for each in group if each.score.met]:
+                return cures
+        group = singles or self._found
+        state, gap = min((each.score for each in group), default=self._lab.base)
+        base = self._lab.base
+        halfway = (gap + base.gap) / 2 if state == base.state else math.inf
+        return [each for each in group if each.score <= (state, halfway)]
+
+    def _lever(self, *whats: str) -> Lever | None:
+        return next((lever for lever in self._strong if lever.what in whats), None)
+
+    def _memory(self) -> Cause | None:
+        trial = self._trial
+        if trial.out_of_memory and not trial.growth:
+            return Cause("memory", MEMORY, f"Memory ran out {trial.out_of_memory}.", MEMORY)
+        return None
+
+    def _setting(self) -> Cause | None:
+        trial = self._trial
+        if lever := self._lever(stage_levers.POOL):
+            return self._at_stage("pool", lever, sentences.pool(trial, lever.where))
+        lever = self._lever(stage_levers.PINNING)
+        if lever and (self._full() is None or self._scenario.file.stages[lever.where].pinned):
+            return self._at_stage("pinning", lever, sentences.pinning(trial, lever.where))
+        if lever := self._lever(stage_levers.SHORTER_WAIT):
+            timeout_ns = self._scenario.file.stages[lever.where].batch.timeout
+            late_ns = waiting.late_split_ns(trial).sum()
+            if timeout_ns is None or timeout_ns > _WORTH_BLAMING * late_ns:
+                return self._at_stage("batch-timeout", lever, sentences.timeout(trial, lever.where))
+        return None
+
+    def _at_stage(self, kind: str, lever: Lever, text: str) -> Cause:
+        return Cause(kind, lever.where, text, f"stage:{lever.where}")
+
+    def _service(self) -> Cause | None:
+        check = self._trial.worst
+        if not self._trial.checks or self._trial.growth:
+            return None
+        (lone,) = self._lab.trials([controls.alone(self._scenario, self._trial)])
+        own = lone and lone.check(check.whose, check.metric, check.limit_ns)
+        if not (lone and own and own.latency and own.latency.value > check.limit_ns):
+            return None
+        where, text = sentences.service(lone, own)
+        return Cause("service", where, text, self._relieved())
+
+    def _burst(self) -> Cause | None:
+        settings = controls.smoothed(self._scenario, self._model)
+        (even,) = self._lab.trials([settings]) if settings else (None,)
+        if self._lab.open_ended or not (even and score_of(even).met and even.seems_to_pass):
+            return None
+        bottleneck = self._relieved()
+        where, text = sentences.burst(self._trial, even, bottleneck)
+        return Cause("burst", where, text, bottleneck)
+
+    def _blocking(self) -> Cause | None:
+        trial = self._trial
+        lever = self._lever(stage_levers.OWN_STAGE, *_WORKER_LEVERS, stage_levers.PRIORITY)
+        settings, slower = controls.without_slower_work(self._scenario, trial)
+        if self._lab.open_ended or lasting_load(self._model) >= waiting.FULL:
+            return None
+        (quiet,) = self._lab.trials([settings]) if settings else (None,)
+        judged = [check for check in quiet.checks if check.missed] if quiet else []
+        cured = quiet and not quiet.growth and all(check.met for check in judged or [quiet.worst])
+        if not cured and not self._lever(stage_levers.OWN_STAGE):
+            return None
+        where, text = sentences.blocking(trial, slower if cured else [])
+        return Cause("blocking", where, text, (lever and lever.relieves) or self._relieved())
+
+    def _saturation(self) -> Cause:
+        trial, full = self._trial, self._full()
+        if lever := self._lever(*_BATCH_LEVERS):
+            resource = full or self._relieved()
+            return Cause(
+                "batch-size", lever.where, sentences.batch(trial, lever.where, resource), resource
+            )
+        lever = self._lever(stage_levers.WORKERS, stage_levers.IN_FLIGHT)
+        resource = full or (lever and lever.relieves) or self._relieved()
+        if resource.startswith("stage:"):
+            stage = resource.removeprefix("stage:")
+            return Cause("workers", stage, sentences.workers(trial, stage), resource)
+        kind = resource if resource in ("host", "link", MEMORY) else "engine"
+        return Cause(kind, resource, sentences.resource(trial, resource), resource)
+
+    def _full(self) -> str | None:
+        """The busiest engine that is full, and whose relief helps."""
+        relieved = {c.lever.relieves for each in self._found for c in each.changes}
+        loads = self._trial.observed.loads
+        engines = sorted(self._model.resources, key=loads.__getitem__, reverse=True)
+        full = (self._model.resources[e] for e in engines if loads[e] >= waiting.FULL)
+        return next((resource for resource in full if resource in relieved), None)
+
+    def _relieved(self) -> str:
+        """The resource whose relief helped most. More of one counts before a faster op on it."""
+        if full := self._full():
+            return full
+        singles = [each for each in self._found if len(each.changes) == 1] or self._found
+        strong = [each for each in singles if each.changes[0].lever in self._strong]
+        for group in (strong, singles):
+            levers = [change.lever for each in group for change in each.changes]
+            levers.sort(key=lambda lever: lever.what == cost_levers.FASTER)
+            if resource := next(filter(None, (lever.relieves for lever in levers)), None):
+                return resource
+        return waiting.bottleneck(self._trial)

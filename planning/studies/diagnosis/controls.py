@@ -1,0 +1,117 @@
+"""Changes to the load, which are no cure, but tell one cause from another."""
+
+from typing import Any
+
+from topscv_sim.backends.hardware.cost import written_time
+from topscv_sim.planning.analysis.demand import mean_objects, offered_rate, unloaded_ns
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.scenario.loading import Scenario
+from topscv_sim.planning.scenario.model import Model, SourceModel, Timed, reached_from
+from topscv_sim.planning.studies.diagnosis.changes import as_written
+
+Settings = dict[str, Any]
+
+_LONE_FRAMES = 300
+_MUCH_LONGER = 2
+
+
+def alone(scenario: Scenario, trial: Trial) -> Settings:
+    """One frame at a time, of the slowest source that the worst goal judges."""
+    model = trial.model
+    judged = [model.sources[index] for index in trial.worst.whose.sources]
+    chosen = max(judged, key=lambda source: unloaded_ns(model, source))
+    settings = _silenced(scenario, [s for s in model.sources if s is not chosen])
+    settings[f"sources.{chosen.name}"] = _routing(scenario, chosen) | {"arrival": "closed"}
+    lone_ns = unloaded_ns(model, chosen)
+    for stage in model.stages:
+        batch = stage.settings.batch
+        lone_ns += batch.timeout or 0
+        if batch.timeout is None and batch.max > 1:
+            settings[f"stages.{stage.name}.batch.timeout"] = 0
+    # An object that few frames have needs more of them.
+    rarity = min((mean_objects(stage.settings.fan_out) or 1 for stage in model.stages), default=1)
+    frames = _LONE_FRAMES / min(1, max(rarity, 0.02))
+    duration = written_time(min(frames * max(lone_ns, 1e3), 1e15), 2)
+    return settings | {"run.duration": duration, "run.warmup": written_time(2 * lone_ns, 2)}
+
+
+def without_slower_work(scenario: Scenario, trial: Trial) -> tuple[Settings, list[str]]:
+    """With the other sources silent whose batches take much longer. Also gives their names."""
+    model, judged = trial.model, trial.worst.whose.sources
+    own_ns = min(_longest_batch_ns(trial, model.sources[index]) for index in judged)
+    slower = [s for s in model.sources if _longest_batch_ns(trial, s) > _MUCH_LONGER * own_ns]
+    return _silenced(scenario, slower), [source.name for source in slower]
+
+
+def smoothed(scenario: Scenario, model: Model) -> Settings:
+    """The same mean load with no bursts, crowds, cameras in step or peaks. Empty if it has none."""
+    settings: Settings = {}
+    sources = [source for source in model.sources if not source.settings.pattern.closed]
+    spans = {
+        (s.settings.start, min(s.end_ns or model.duration_ns, model.duration_ns)) for s in sources
+    }
+    for source in sources:
+        keys = source.settings
+        if keys.burst or keys.pattern.ends or len(spans) > 1 or _in_step(source, len(sources)):
+            on_ns = min(source.end_ns or model.duration_ns, model.duration_ns) - keys.start
+            rate = offered_rate(model, source) / keys.count * on_ns / model.duration_ns
+            arrivals = {"count": keys.count, "rate": f"{rate:.6g}/s"}
+            arrivals |= {"arrival": "poisson"} if keys.pattern.random else {}
+            settings[f"sources.{source.name}"] = _routing(scenario, source) | arrivals
+    for stage in model.stages:
+        if (fan_out := stage.settings.fan_out) and fan_out.crowd:
+            even = {"mean": mean_objects(fan_out), "distribution": fan_out.distribution}
+            settings[f"stages.{stage.name}.fan_out"] = even
+    return settings and settings | {"run.duration": written_time(model.duration_ns)}
+
+
+def as_plain_jpegs(scenario: Scenario) -> Settings:
+    """With every image that is given by its codec as a baseline 4:2:0 JPEG."""
+    settings: Settings = {}
+    for name, source in scenario.file.sources.items():
+        slow = [i for i in source.input if i.codec in ("png", "jpeg") and i.size]
+        if any(i.codec == "png" or i.progressive or i.subsampling != "420" for i in slow):
+            given = as_written(scenario, "sources", name)["input"]
+            settings[f"sources.{name}.input"] = [
+                {
+                    "codec": "jpeg",
+                    "size": "{}x{}".format(*i.size),
+                    "weight": i.weight,
+                    "name": i.name,
+                }
+                if i in slow and i.size
+                else written
+                for i, written in zip(
+                    source.input, given if isinstance(given, list | tuple) else [given], strict=True
+                )
+            ]
+    return settings
+
+
+def _in_step(source: SourceModel, sources: int) -> bool:
+    return source.settings.phase == "in-step" and source.settings.count * sources > 1
+
+
+def _routing(scenario: Scenario, source: SourceModel) -> Settings:
+    """All of a source but when its frames come."""
+    written = as_written(scenario, "sources", source.name)
+    return {key: written[key] for key in ("input", "to", "priority", "goal") if key in written}
+
+
+def _silenced(scenario: Scenario, sources: list[SourceModel]) -> Settings:
+    """A stage needs a source, so each stays, with a rate at which no frame comes."""
+    silent = {"arrival": "poisson", "rate": "0.000001/h", "goal": {}}
+    return {f"sources.{s.name}": _routing(scenario, s) | silent for s in sources}
+
+
+def _longest_batch_ns(trial: Trial, source: SourceModel) -> float:
+    """The longest that one of its ops holds a worker or an engine."""
+    model, times_ns = trial.model, [0.0]
+    for visit in reached_from(*(v for _, entry in source.entries for v in entry.next)):
+        size = max(trial.batches[visit.stage], default=1)
+        for step in model.steps_of(visit):
+            if isinstance(step, Timed):
+                times_ns.append(step.means_ns[size])
+            else:
+                times_ns += [sum(p.duration_ns for p in call.plan.packets) for call in step]
+    return max(times_ns)

@@ -1,0 +1,202 @@
+"""Each kind of cause in words, with the figures of the run that shows it."""
+
+from statistics import fmean
+
+import numpy as np
+
+from topscv_sim.planning.analysis.judging import Check, Trial
+from topscv_sim.planning.analysis.waiting import (
+    FULL,
+    QUEUE,
+    SERVICE,
+    WAIT,
+    late_split_ns,
+    mean_split_ns,
+)
+from topscv_sim.planning.scenario.model import StageModel, Timed
+from topscv_sim.report.words import counted, time_text
+
+
+def pool(trial: Trial, name: str) -> str:
+    index, stage = _stage(trial, name)
+    model = trial.model
+    holders = {v.stage for own in model.visits if own.stage == index for v in own.next}
+    names = " and ".join(model.stages[n].name for n in sorted(holders)) or name
+    empty = fmean(outcome.pool_empty[index] for outcome in trial.outcomes)
+    return (
+        f"The pool of {name}. Its {counted(stage.settings.pool or 0, 'buffer')} ran out "
+        f"{empty:.0%} of the time, while frames held them in {names}."
+    )
+
+
+def pinning(trial: Trial, name: str) -> str:
+    key = f"stage:{name}"
+    busiest, mean = trial.observed.loads[key], trial.carried.loads[key]
+    if _stage(trial, name)[1].settings.workers is None:
+        return (
+            f"Pinning at {name}. A camera has only its own worker, which needs {busiest:.0%} of "
+            "its time even with no waiting."
+        )
+    return (
+        f"Pinning at {name}. Frames wait for their own worker while others idle: the busiest has "
+        f"a load of {busiest:.0%}, and the mean is {mean:.0%}."
+    )
+
+
+def timeout(trial: Trial, name: str) -> str:
+    index, stage = _stage(trial, name)
+    batch, sizes = stage.settings.batch, trial.batches[index]
+    if batch.timeout is None:
+        waited = f": the slowest wait {time_text(late_split_ns(trial)[index, QUEUE])}" * bool(sizes)
+        return f"Waiting for a batch. {name} has no timeout, and waits for {batch.sizes[0]} frames{waited}."
+    over = trial.checks and batch.timeout >= trial.worst.limit_ns
+    return (
+        f"The batch timeout of {name}. Its batches hold {_mean_batch(trial, index):.1f} frames of "
+        f"{batch.max}, so they wait out the {time_text(batch.timeout)}"
+        + (f", which is over the goal of {time_text(trial.worst.limit_ns)}." if over else ".")
+    )
+
+
+def service(lone: Trial, check: Check) -> tuple[str, str]:
+    """The stage that takes longest, and the sentence. In `lone` no frame waits for another."""
+    assert check.latency is not None
+    split_ns = late_split_ns(lone) if check.metric in ("p95", "p99", "max") else mean_split_ns(lone)
+    longest = int(split_ns[:, SERVICE].argmax()) if check.whose.stage is None else check.whose.stage
+    name = lone.model.stages[longest].name
+    parts = [f"{time_text(split_ns[longest, SERVICE])} in the ops of {name}"]
+    timeouts = [stage.settings.batch.timeout or 0 for stage in lone.model.stages]
+    if waited_ns := float(np.minimum(split_ns[:, QUEUE], timeouts).sum()):
+        parts.append(f"{time_text(waited_ns)} in batch timeouts")
+    return name, (
+        f"The work itself. A frame alone on the card takes {time_text(check.latency.value)} "
+        f"({check.metric}), with {' and '.join(parts)}. The goal is {time_text(check.limit_ns)}."
+    )
+
+
+def burst(trial: Trial, even: Trial, bottleneck: str) -> tuple[str, str]:
+    """`even` has the same mean load, spread evenly."""
+    where, check = trial.model.stages[_longest_wait(trial)].name, even.worst
+    shown = (
+        f"{check.metric} is {time_text(check.latency.value)}"
+        if check.latency and even.checks
+        else ""
+    )
+    return where, (
+        f"{_bunching(trial, where)} The mean load on {bottleneck.removeprefix('stage:')} is "
+        f"{_load(even, bottleneck):.0%}, and with it spread evenly {shown or 'no frames are lost'}."
+    )
+
+
+def _bunching(trial: Trial, where: str) -> str:
+    for index, stage in enumerate(trial.model.stages):
+        if stage.settings.fan_out and (crowd := stage.settings.fan_out.crowd):
+            frames = fmean(o.stages[index].done * 1e9 / o.length_ns for o in trial.outcomes)
+            rate = f" at {frames * crowd.mean:,.0f}/s" * crowd.together
+            return (
+                f"Crowds. For {time_text(crowd.lasts)} in every {time_text(crowd.every)}, objects "
+                f"leave {stage.name}{rate}, faster than {where} clears them."
+            )
+    for source in trial.model.sources:
+        keys = source.settings
+        if keys.burst:
+            return f"Bursts. {source.name} sends {keys.burst.size} frames at once, to queue at {where}."
+        if keys.phase == "in-step":
+            return (
+                f"Cameras in step. The frames of {source.name} come together, and wait at {where}."
+            )
+    return f"A peak. At the busiest time, frames come faster than {where} clears them."
+
+
+def blocking(trial: Trial, slower: list[str]) -> tuple[str, str]:
+    """`slower` are the sources without which the goal is met."""
+    index = _longest_wait(trial)
+    name, whose = trial.model.stages[index].name, " and ".join(slower) or "slower inputs"
+    shared = len(trial.model.stages[index].feeders) > 1 or not slower
+    how = f"holds the workers of {name}" if shared else f"holds the engines that {name} waits for"
+    return name, (
+        f"Waiting behind longer work. That of {whose} {how}, and nothing is preempted."
+        + " Without it the goal is met." * bool(slower)
+    )
+
+
+def _longest_wait(trial: Trial) -> int:
+    if trial.growth:
+        return _stage(trial, trial.growth.stage)[0]
+    return int(late_split_ns(trial)[:, [QUEUE, WAIT]].sum(axis=1).argmax())
+
+
+def batch(trial: Trial, name: str, resource: str) -> str:
+    index, stage = _stage(trial, name)
+    what = "its workers" if resource == f"stage:{name}" else resource.removeprefix("stage:")
+    return (
+        f"Small batches at {name}. They hold {_mean_batch(trial, index):.1f} frames of at most "
+        f"{stage.settings.batch.max}, and each has a fixed cost, which puts a load of "
+        f"{_load(trial, resource):.0%} on {what}."
+    )
+
+
+def workers(trial: Trial, name: str) -> str:
+    _, stage = _stage(trial, name)
+    key, loads = f"stage:{name}", trial.observed.loads
+    engine = max(sorted(trial.observed.uses.get(key, ())), key=loads.__getitem__, default=None)
+    return (
+        f"The workers of {name}. Its {counted(stage.workers, 'worker')} "
+        f"{'has' if stage.workers == 1 else 'have'} a load of {loads[key]:.0%} before any waiting"
+        + (f", while that on {engine} is {loads[engine]:.0%}." if engine else ".")
+    )
+
+
+def resource(trial: Trial, name: str) -> str:
+    model, load = trial.model, _load(trial, name)
+    if name == "host" and (text := _host_work(trial)) and load < FULL:
+        return text
+    users = [
+        (index, stage)
+        for index, stage in enumerate(model.stages)
+        if name in map(model.resources.get, trial.observed.uses.get(f"stage:{stage.name}", ()))
+    ]
+    sizes = [
+        f"{_mean_batch(trial, index):.1f} at {stage.name}"
+        for index, stage in users
+        if stage.settings.batch.max > 1 and trial.batches[index]
+    ]
+    state = "is full" if load >= FULL else "is where the time goes"
+    return (
+        f"{name} {state}: its load is {load:.0%}, from {', '.join(s.name for _, s in users)}"
+        + f", with batches of {', '.join(sizes)}" * bool(sizes)
+        + "."
+    )
+
+
+def _host_work(trial: Trial) -> str | None:
+    """The stage whose workers spend most of their time on work of their own."""
+    model, split_ns, found = trial.model, mean_split_ns(trial), []
+    for visit in model.visits:
+        size = round(_mean_batch(trial, visit.stage)) if visit.stage >= 0 else 0
+        steps = [step for step in model.steps_of(visit) if isinstance(step, Timed)]
+        if size and (own_ns := sum(step.means_ns[size] for step in steps if not step.engine)):
+            found.append((own_ns, visit.stage))
+    if not found:
+        return None
+    own_ns, index = max(found)
+    loads = {e: trial.observed.loads[e] for e, name in model.resources.items() if name != "host"}
+    busiest = max(loads, key=loads.__getitem__, default=None)
+    return (
+        f"Host work. The workers of {model.stages[index].name} spend "
+        f"{min(1, own_ns / (split_ns[index, SERVICE] or own_ns)):.0%} of their time on it"
+        + (f", while the load on {busiest} is {loads[busiest]:.0%}." if busiest else ".")
+    )
+
+
+def _stage(trial: Trial, name: str) -> tuple[int, StageModel]:
+    return next(pair for pair in enumerate(trial.model.stages) if pair[1].name == name)
+
+
+def _mean_batch(trial: Trial, index: int) -> float:
+    sizes = trial.batches[index]
+    return sum(size * count for size, count in sizes.items()) / max(1, sizes.total())
+
+
+def _load(trial: Trial, resource: str) -> float:
+    loads, names = trial.observed.loads, trial.model.resources
+    return max((load for key, load in loads.items() if names.get(key, key) == resource), default=0)

@@ -1,0 +1,123 @@
+"""From a run that misses its goal to its cause, and the fixes that fresh random draws confirm."""
+
+from collections.abc import Sequence
+from json import dumps, loads
+
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.analysis.summary import Json, summarize
+from topscv_sim.planning.execution.runner import Runner
+from topscv_sim.planning.studies.diagnosis import controls, search
+from topscv_sim.planning.studies.diagnosis.cause import Inquiry
+from topscv_sim.planning.studies.diagnosis.changes import (
+    Change,
+    Changes,
+    Needs,
+    needs_of,
+    settings_of,
+)
+from topscv_sim.planning.studies.diagnosis.lab import Experiment, Lab
+from topscv_sim.planning.studies.diagnosis.levers import changes_for
+from topscv_sim.planning.studies.diagnosis.scores import score_of
+from topscv_sim.planning.studies.variants import Variants
+
+PLAIN_JPEG = "baseline JPEG inputs"
+
+_CONFIRMING_SEEDS = 2_000_000
+_OF_EACH_NEED = {Needs.SETTINGS: 3, Needs.FASTER_OP: 1, Needs.HARDWARE: 1}
+_AT_LEAST = 3
+
+
+def diagnose(variants: Variants, trial: Trial, runner: Runner, first: int = 0) -> Json:
+    """`bottleneck`, `cause`, `fixes` and `tried`; or nothing, where there is nothing to explain.
+
+    `trial` is a run of the scenario of `variants`, whose first replication has the number `first`.
+    """
+    if score_of(trial).met and trial.verdict != "inconclusive":
+        return {}
+    lab = Lab(variants, trial, first, runner)
+    changes = changes_for(variants.scenario, trial, open_ended=lab.open_ended)
+    found = sorted(search.experiments(lab, changes), key=search.rank)
+    confirmed, refuted = _confirmed(lab, trial, _shortlist(found), runner)
+    found = [each for each in found if each not in refuted]
+    kind, where, text, bottleneck = Inquiry(lab, trial, found).cause()
+    return {
+        "bottleneck": bottleneck,
+        "cause": {"kind": kind, "where": where, "text": text},
+        "fixes": [_fix(experiment.changes, fresh, trial) for experiment, fresh in confirmed],
+        "tried": _tried(lab, changes, found),
+    }
+
+
+def _shortlist(found: Sequence[Experiment]) -> list[Experiment]:
+    """The best few of each need, no two of which pull the same levers."""
+    chosen: dict[object, Experiment] = {}
+    for each in found:
+        needs = needs_of(each.changes)
+        room = (
+            sum(needs_of(other.changes) == needs for other in chosen.values())
+            < _OF_EACH_NEED[needs]
+        )
+        if room and (each.score.met or len(chosen) < _AT_LEAST):
+            chosen.setdefault(frozenset(change.lever for change in each.changes), each)
+    return list(chosen.values())
+
+
+def _confirmed(
+    lab: Lab, trial: Trial, shortlist: list[Experiment], runner: Runner
+) -> tuple[list[tuple[Experiment, Trial]], list[Experiment]]:
+    """Those that help in full trials on fresh draws, the best first; and those that do not."""
+
+    def fresh(candidates: Sequence[Changes]) -> list[Trial | None]:
+        models = [lab.model(settings_of(changes)) for changes in candidates]
+        trials = iter(runner.settled([*filter(None, models)], "confirming", _CONFIRMING_SEEDS))
+        return [model and next(trials) for model in models]
+
+    base, *trials = fresh([(), *(each.changes for each in shortlist)]) if shortlist else [trial]
+    before, confirmed, refuted = score_of(base or trial), [], []
+    for experiment, result in zip(shortlist, trials, strict=True):
+        changes = experiment.changes
+        # What only just passed a short trial may need to go further.
+        if experiment.score.met and not _cured(result) and any(c.further for c in changes):
+            further = tuple(c.further[0] if c.further else c for c in changes)
+            if _cured(again := fresh([further])[0]):
+                changes, result = further, again
+        if result and score_of(result).beats(before):
+            confirmed.append((Experiment(changes, score_of(result)), result))
+        else:
+            refuted.append(experiment)
+    confirmed.sort(key=lambda pair: (not _cured(pair[1]), search.rank(pair[0])))
+    return confirmed, refuted
+
+
+def _cured(trial: Trial | None) -> bool:
+    return trial is not None and trial.seems_to_pass and trial.verdict != "inconclusive"
+
+
+def _fix(changes: Changes, fresh: Trial, before: Trial) -> Json:
+    """Its figures are those of the frames whose goal was missed."""
+    run = summarize(fresh)
+    places = [n for n, check in enumerate(before.checks) if check is before.worst]
+    # A separate stage may change the order of the stages, but never that of the sources.
+    same = fresh.checks and len(fresh.model.stages) == len(before.model.stages)
+    judged = (
+        run["goals"][places[0]] if places and (same or before.worst.whose.stage is None) else run
+    )
+    return {
+        "settings": loads(dumps(settings_of(changes), default=str)),
+        "text": ", and ".join(change.text for change in changes),
+        "needs": needs_of(changes).word,
+        "verdict": run["verdict"],
+        "p99_ms": judged["latency_ms"] and judged["latency_ms"]["p99"],
+        "throughput_per_s": run["throughput_per_s"],
+    }
+
+
+def _tried(lab: Lab, changes: Sequence[Change], found: Sequence[Experiment]) -> list[Json]:
+    helped = {change.lever for each in found for change in each.changes}
+    levers = dict.fromkeys([*(change.lever for change in changes), *sorted(helped, key=str)])
+    rows = [{"change": each.what, "where": each.where, "helped": each in helped} for each in levers]
+    if settings := controls.as_plain_jpegs(lab.variants.scenario):
+        (plain,) = lab.trials([settings])
+        gained = plain is not None and score_of(plain).beats(lab.base)
+        rows.append({"change": PLAIN_JPEG, "where": "sources", "helped": gained})
+    return rows
