@@ -26,6 +26,7 @@ Simulator = Annotated[
     str | None,
     typer.Option(metavar="compiled|simpy", help="Both give the same result. Compiled by default."),
 ]
+Fixes = Annotated[bool, typer.Option(help="Simulate changes to find the cause and its cures.")]
 Out = Annotated[Path | None, typer.Option(help="A folder for the result, its tables and pictures.")]
 
 

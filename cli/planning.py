@@ -10,6 +10,7 @@ from topscv_sim.cli.options import (
     AsJson,
     CacheFolder,
     Cluster,
+    Fixes,
     Jobs,
     NoCache,
     Out,
@@ -35,11 +36,13 @@ def run(
     simulator: Simulator = None,
     out: Out = None,
     as_json: AsJson = False,
+    fixes: Fixes = True,
 ) -> None:
     """Simulate a scenario and judge it against its goal."""
     result = ts.run(
         scenario,
         assignments(settings, "--set"),
+        fixes=fixes,
         jobs=jobs,
         cluster=cluster,
         cache=cache_choice(cache, no_cache),
@@ -57,7 +60,7 @@ def capacity(
     fleet: Annotated[float | None, typer.Option(help="Size a fleet for this many in all.")] = None,
     margin: Annotated[str, typer.Option(help="The share of each card to leave unused.")] = "0%",
     spare: Annotated[int, typer.Option(help="Spare cards in the fleet.")] = 0,
-    sensitivity: Annotated[bool, typer.Option(help="Try each assumed cost 20% off.")] = True,
+    sensitivity: Annotated[bool, typer.Option(help="Try each unmeasured cost 20% off.")] = True,
     settings: Settings = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
@@ -66,6 +69,7 @@ def capacity(
     simulator: Simulator = None,
     out: Out = None,
     as_json: AsJson = False,
+    fixes: Fixes = True,
 ) -> None:
     """Find how much one card carries, and what stops it."""
     result = ts.capacity(
@@ -77,6 +81,7 @@ def capacity(
         margin=percentage(margin, "--margin"),
         spare=spare,
         sensitivity=sensitivity,
+        fixes=fixes,
         jobs=jobs,
         cluster=cluster,
         cache=cache_choice(cache, no_cache),

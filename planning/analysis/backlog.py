@@ -46,7 +46,7 @@ def trend(model: Model, outcomes: Sequence[Outcome]) -> Trend:
     dropped = frames[DROPPED] / max(1, frames[OFFERED] - frames[SKIPPED])
     excess = max(0, 1 - (1 + 1e-6) / max(1, lasting_load(model)))
     unshed = excess and not dropped and keeping.at_end > shedding.at_end
-    # A load over 100% needs no long run to prove it, but one that was long enough has the last word.
+    # A load over 100% needs no long run to prove it, but a run long enough has the last word.
     must_pile_up = (1 - 1 / max(1, lasting_load(model, unshed=True))) * offered
     belied = must_pile_up > _PLAIN_TO_SEE and keeping.gained() < 1 and not keeping.rises(offered)
     if any(o.halted == BACKLOG for o in outcomes) or ((overloaded(model) or unshed) and not belied):
@@ -89,7 +89,7 @@ class _Backlog:
         return fmean(sum(o.stages[n].gained for n in self._stages) for o in self._outcomes)
 
     def growth(self) -> Growth:
-        """Where most more items came in than went out. They may wait in workers, not in a queue."""
+        """The stage that gains items fastest. They may wait in its workers, and not its queue."""
         rates = {
             stage.name: fmean(o.stages[n].gained * 1e9 / o.length_ns for o in self._outcomes)
             for n, stage in self._stages.items()

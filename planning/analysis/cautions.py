@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from topscv_sim.planning.analysis.demand import lasting_load
+from topscv_sim.planning.analysis.demand import lasting_load, random_and_over
 from topscv_sim.planning.analysis.judging import Trial, Whose
 from topscv_sim.planning.analysis.waiting import QUEUE, SERVICE, mean_split_ns
 
@@ -38,7 +38,6 @@ def cautions(trial: Trial) -> Iterator[str]:
 
 
 def _on_settling(trial: Trial) -> Iterator[str]:
-    random = any(s.endless and s.settings.pattern.random for s in trial.model.sources)
     if loss := trial.trend.loss_to_come:
         yield (
             "The queues were still filling. Once they are full, latencies will be higher, and "
@@ -46,8 +45,8 @@ def _on_settling(trial: Trial) -> Iterator[str]:
         )
     elif trial.trend.unsettled:
         yield "A backlog was still rising at the end, so latencies may be too low. Run for longer."
-    elif random and _NEARLY_FULL < lasting_load(trial.model) <= 1:
-        yield "Random arrivals at over 95% load take very long to settle: latencies may be too low."
+    elif lasting_load(trial.model) <= 1 and random_and_over(trial.model, _NEARLY_FULL):
+        yield "Random work at over 95% load takes very long to settle: latencies may be too low."
 
 
 def _on_sampling(trial: Trial) -> Iterator[str]:

@@ -60,13 +60,19 @@ def lasting_load(model: Model, *, unshed: bool = False) -> float:
 
 def overloaded(model: Model) -> bool:
     """Whether frames that never stop, and cannot be shed, are more than some resource can take."""
-    loads = _lasting(model, model.sources, unshed=True)
-    if any(load > 1 + 1e-6 for load in loads.values()):
-        return True
+    load = lasting_load(model, unshed=True)
+    if abs(load - 1) > 1e-6:
+        return load > 1
     # At exactly full load, a queue with any randomness has no steady state either.
-    full = [key for key, load in loads.items() if load > 1 - 1e-9]
+    return random_and_over(model, 1 - 1e-9, unshed=True)
+
+
+def random_and_over(model: Model, least: float, *, unshed: bool = False) -> bool:
+    """Whether a resource has a lasting load over that, of which some varies by chance."""
+    loads = _lasting(model, model.sources, unshed=unshed)
+    full = [key for key, load in loads.items() if load > least]
     random = [source for source in model.sources if full and model.varies(source)]
-    return bool(random) and any(map(_lasting(model, random, unshed=True).get, full))
+    return bool(random) and any(map(_lasting(model, random, unshed=unshed).get, full))
 
 
 def _lasting(model: Model, sources: Sequence[SourceModel], *, unshed: bool) -> dict[str, float]:
@@ -105,6 +111,13 @@ def demand(
     if model.machine.memory_bytes:
         loads[MEMORY] = sum(model.fixed_bytes.values()) / model.machine.memory_bytes
     return Demand(model, loads, dict(uses))
+
+
+def open_demand(model: Model, counting: str | None = None) -> Demand:
+    """A closed loop takes what is left, so it has no demand of its own: unless it is `counting`."""
+    counts = [s.name == counting or not s.settings.pattern.closed for s in model.sources]
+    rates = [offered_rate(model, s) * on for s, on in zip(model.sources, counts, strict=True)]
+    return demand(model, rates)
 
 
 def offered_rate(model: Model, source: SourceModel) -> float:

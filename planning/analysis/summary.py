@@ -70,9 +70,8 @@ def missed(run: Json) -> float:
 
 
 def judged(run: Json) -> Json:
-    """`latency_ms` and `p99_interval_ms` of the frames whose goal decides the verdict."""
-    goal = next((goal for goal in run["goals"] if goal["decides"]), run)
-    return {key: goal[key] for key in ("latency_ms", "p99_interval_ms")}
+    """The goal that decides the verdict, or else the run. Both have their frames' latencies."""
+    return next((goal for goal in run.get("goals", ()) if goal["decides"]), run)
 
 
 def costs(model: Model) -> list[Json]:

@@ -89,7 +89,7 @@ def reached_from(*visits: Visit) -> list[Visit]:
 
 @dataclass(frozen=True)
 class SourceModel:
-    """`entries` has a visit for each kind of input, and its share. `kinds` has its name in a `to`."""
+    """`entries` has a visit for each kind of input, and its share. `kinds` names each."""
 
     name: str
     settings: Source

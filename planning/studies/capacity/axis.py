@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError
-from topscv_sim.planning.analysis.demand import MEMORY, demand, unloaded_ns
+from topscv_sim.planning.analysis.demand import MEMORY, open_demand, unloaded_ns
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.scenario.scenario_file import MAX_SOURCES
@@ -45,7 +45,8 @@ class Axis:
             raise ArgumentError(f"capacity: {source} has no rate to search; search its count")
         # Steps of 0.5 to 2% of the bound: finer ones would be lost in the sampling error.
         tiny = replace(axis, step=Fraction(rate) / 2)
-        bound = min(tiny.bounds().values(), default=0) * tiny.step or rate
+        bound = min(tiny.bounds().values(), default=0) * tiny.step
+        bound = bound if bound > rate / 1000 else rate  # Other sources may fill the card.
         decade = Fraction(10) ** math.floor(math.log10(min(bound, 1e9) / 50))
         step = next(decade * n for n in (5, 2, 1) if decade * n <= bound / 50)
         return replace(axis, step=step)
@@ -65,8 +66,9 @@ class Axis:
     @property
     def goal_ns(self) -> int | None:
         file = self.scenario.file
-        goal = file.sources[self.source].goal or file.goal
-        return min(goal.model_dump(exclude_none=True).values(), default=None) if goal else None
+        own = file.sources[self.source].goal or file.goal
+        goals = [own] if own else [stage.goal for stage in file.stages.values() if stage.goal]
+        return min((ns for goal in goals for ns in goal.limits_ns.values()), default=None)
 
     def show(self, steps: int) -> str:
         return f"{steps:,}" if self.key == "count" else f"{self.value(steps):,g}/s"
@@ -75,8 +77,11 @@ class Axis:
         return steps if self.key == "count" else float(steps * self.step)
 
     def at(self, steps: int) -> Scenario:
+        return self.scenario.changed(self.settings(steps))
+
+    def settings(self, steps: int) -> dict[str, object]:
         value = steps if self.key == "count" else f"{self.value(steps):.12g}/s"
-        return self.scenario.changed({f"sources.{self.source}.{self.key}": value})
+        return {f"sources.{self.source}.{self.key}": value}
 
     def model(self, steps: int, factors: Mapping[str, float] | None = None) -> Model:
         return self.variants.compiled(self.at(steps), factors)
@@ -86,7 +91,7 @@ class Axis:
         # A closed loop of fewer clients than a batch is refused, so measure at enough of them.
         first = max(stage.batch.max for stage in self.scenario.file.stages.values())
         first = min(first, self.most - 1) if self.key == "count" else 1
-        one, two = (demand(self.model(first + n, factors)) for n in (0, 1))
+        one, two = (open_demand(self.model(first + n, factors), self.source) for n in (0, 1))
         full_at = {}
         for key, load in one.loads.items():
             if (rise := two.loads[key] - load) > 1e-9 * load:
@@ -102,7 +107,7 @@ class Axis:
             )
             full_at = {key: n * (1 if key == MEMORY else stretch) for key, n in full_at.items()}
         near = min(max(first, round(min(full_at.values(), default=1))), self.most)
-        named = demand(self.model(near, factors))
+        named = open_demand(self.model(near, factors), self.source)
         bounds: dict[str, float] = {}
         for key, steps in sorted(full_at.items(), key=lambda bound: bound[1]):
             bounds.setdefault(named.name_of(key), steps + 1e-6)

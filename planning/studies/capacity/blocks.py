@@ -1,6 +1,9 @@
 """What a capacity search says: how much a card carries, what stops it, and how sure that is."""
 
+from functools import partial
+
 from topscv_sim.planning.analysis.summary import Json
+from topscv_sim.planning.studies.diagnosis.blocks import diagnosis_blocks, run_outcome
 from topscv_sim.planning.studies.run.blocks import assumptions, headline, rests_on, tiles
 from topscv_sim.planning.studies.run.curves import against_load
 from topscv_sim.planning.studies.run.recording import Recording
@@ -25,12 +28,15 @@ def capacity_blocks(answer: Json, recording: Recording | None = None) -> list[Bl
     axis = answer["source"] + "/s" * (answer["search"] == "rate")
     marked = (capacity, "capacity") if capacity else None
     if answer["at_capacity"]:
-        of_run = details(run, recording, f"At {_amount(answer, capacity)}")
+        of_run = details(run, recording, f"At {_amount(answer, capacity)}", answer)
     else:
         of_run = [PageOnly(details(run, None, "At the least load") if run else [])]
     return [
         _headline(answer, run),
         *map(Text, _fleet(answer)),
+        *diagnosis_blocks(
+            answer, "What stops more:" if capacity else "Why:", partial(_gain, answer)
+        ),
         *map(Caution, run["cautions"] if run else []),
         *map(Text, _limits(answer)),
         rests_on(answer["costs"]),
@@ -47,6 +53,12 @@ def _amount(answer: Json, value: float) -> str:
     if answer["search"] == "count":
         return f"{value:,.0f} {answer['source']}"
     return f"{answer['source']} at {value:,g}/s"
+
+
+def _gain(answer: Json, fix: Json) -> str:
+    if fix["capacity"]:
+        return _amount(answer, fix["capacity"])
+    return f"still none, {run_outcome(answer['beyond_capacity'])(fix)}"
 
 
 def _headline(answer: Json, run: Json | None) -> Headline:
@@ -80,6 +92,11 @@ def _fleet(answer: Json) -> list[str]:
         f"{fleet['working']} + {fleet['spare']} spare, "
         f"at up to {fleet['per_card']:,g} each ({fleet['margin']:.0%} margin)."
     ]
+    if unscaled := " and ".join(f"{row['count']:,} {row['source']}" for row in fleet["unscaled"]):
+        lines.append(
+            f"That leaves {unscaled} on every card, unscaled. If there are more of them in all, "
+            "set their counts to each card's share and ask again."
+        )
     each = fleet["needed"] / fleet["working"]
     if by_count and answer["passing"][-1][0] > max(each, answer["points"][0]["value"]):
         lines.append(f"But {each:,.3g} a card is below the range that passes.")
@@ -99,7 +116,7 @@ def _limits(answer: Json) -> list[str]:
         lines.append("The next step up is too close to call. A longer run may pass it.")
     elif not capacity and bound:
         lines.append("Nothing is full at the least load: the goal is missed all the same.")
-    if capacity > bound:
+    if capacity > bound and not (answer["at_capacity"] or {}).get("closed_loop"):
         lines.append(
             "This is beyond the bound: the card does not keep up, but still meets the goal."
         )
@@ -115,7 +132,7 @@ def _sensitivity(answer: Json) -> list[str]:
         for row in moving
     ]
     if still := len(answer["sensitivity"]) - len(moving):
-        others = counted(still, "other assumed cost" if moving else "assumed cost")
+        others = counted(still, "other cost" if moving else "cost")
         lines.append(f"The answer stays the same with 20% on {'any of ' * (still > 1)}{others}.")
     return lines
 

@@ -9,12 +9,12 @@ from topscv_sim.planning.studies.capacity.blocks import capacity_blocks
 from topscv_sim.planning.studies.result import Result, report_file
 from topscv_sim.planning.studies.run.focus import Focus
 from topscv_sim.planning.studies.run.recording import Recording
-from topscv_sim.planning.studies.run.result import flat_row
+from topscv_sim.planning.studies.run.result import fix_rows, flat_row
 from topscv_sim.report.blocks import Block
 
 
 class CapacityResult(Result):
-    """A capacity search. Its tables are points, bounds, sensitivity and costs."""
+    """A capacity search. Its tables are points, bounds, sensitivity, costs and fixes."""
 
     def __init__(self, data: Json, at_capacity: Focus | None, inputs: Iterable[Path]) -> None:
         super().__init__(data, inputs)
@@ -25,7 +25,11 @@ class CapacityResult(Result):
 
     def _rows(self) -> dict[str, list[Json]]:
         rows = {name: self[name] for name in ("bounds", "sensitivity", "costs")}
-        return {"points": [flat_row(point) for point in self["points"]], **rows}
+        return {
+            "points": [flat_row(point) for point in self["points"]],
+            **rows,
+            "fixes": fix_rows(self["fixes"]),
+        }
 
     def _files(self, folder: Path) -> Files:
         recording = Recording.of(self._at_capacity) if self._at_capacity else None

@@ -4,14 +4,22 @@ from collections.abc import Mapping
 
 from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentError
+from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.analysis.summary import Json
 from topscv_sim.planning.execution.cache import CacheChoice
 from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.loading import Scenario, ScenarioSource
 from topscv_sim.planning.studies.capacity.axis import Axis
+from topscv_sim.planning.studies.capacity.fleet import fleet_of
 from topscv_sim.planning.studies.capacity.result import CapacityResult
 from topscv_sim.planning.studies.capacity.search import FRESH_SEEDS, CapacitySearch
-from topscv_sim.planning.studies.capacity.search import fleet as size_fleet
+from topscv_sim.planning.studies.capacity.sensitivity import sensitivity_of
+from topscv_sim.planning.studies.diagnosis.changes import Needs
+from topscv_sim.planning.studies.diagnosis.study import diagnose
 from topscv_sim.planning.studies.run.focus import Focus
+
+_MOST_SETTINGS = 2
+"""Fixes that need only settings. Each takes a search of its own."""
 
 
 def capacity(
@@ -24,6 +32,7 @@ def capacity(
     margin: float = 0,
     spare: int = 0,
     sensitivity: bool = True,
+    fixes: bool = True,
     jobs: int | None = None,
     cluster: str | None = None,
     cache: CacheChoice = True,
@@ -37,7 +46,8 @@ def capacity(
         fleet: The count, or the frames a second, that all the cards must carry together.
         margin: The share of each card's capacity to leave unused, as in 0.2.
         spare: Cards to add beyond those.
-        sensitivity: Also find the capacity with each assumed cost 20% off.
+        sensitivity: Also find the capacity with each cost that is not measured 20% off.
+        fixes: Also find what stops a larger load, and what would carry more.
     """
     with checks.blaming("capacity"):
         spare = checks.whole(spare, "spare", 0, 10**6)
@@ -49,9 +59,36 @@ def capacity(
             raise ArgumentError(f"fleet must be above 0 and at most 1e12, not {fleet}")
     axis = Axis.of(Scenario.open(scenario, settings), source, search)
     with Runner(jobs, progress, cluster, cache, simulator) as runner:
-        answer, trial = CapacitySearch(axis, runner).answer(sensitivity=sensitivity)
-    whole = axis.key == "count"
-    per_card = answer["capacity"] * (1 if whole else axis.scenario.file.sources[axis.source].count)
-    answer["fleet"] = fleet and size_fleet(float(fleet), per_card, margin, spare, whole=whole)
+        searching = CapacitySearch(axis, runner)
+        runner.say(f"Upper bound, with no waiting: {searching.listed_bounds()}")
+        steps = searching.capacity()
+        answer = searching.answer(steps)
+        if fixes and (beyond := searching.trial(steps + 1)):
+            answer |= _diagnosis(axis, steps, beyond, runner)
+        model = searching.costed_model(steps)
+        answer["sensitivity"] = sensitivity_of(searching, model, steps) if sensitivity else []
+    answer["fleet"] = fleet and fleet_of(axis, answer["capacity"], float(fleet), margin, spare)
+    trial = searching.trial(steps)
     focus = Focus.of(trial, runner.simulator, FRESH_SEEDS) if trial else None
     return CapacityResult(answer, focus, axis.scenario.files)
+
+
+def _diagnosis(axis: Axis, steps: int, beyond: Trial, runner: Runner) -> Json:
+    """Of the first load that fails. A fix counts if the same search then finds more."""
+    variants = axis.variants.of(axis.settings(steps + 1))
+    found = diagnose(variants, beyond, runner, FRESH_SEEDS, _MOST_SETTINGS)
+    for fix in found.get("fixes", ()):
+        fix["capacity"] = axis.value(steps)
+        if fix["verdict"] in ("pass", "no-goal"):
+            changed = Axis.of(axis.scenario.changed(fix["settings"]), axis.source, axis.key)
+            fix["capacity"] = changed.value(CapacitySearch(changed, runner).capacity())
+    if found:
+        # Where nothing passes, what comes closer is still worth knowing.
+        gains = [fix for fix in found["fixes"] if fix["capacity"] > axis.value(steps) or not steps]
+        found["fixes"] = sorted(gains, key=_rank)
+    return found
+
+
+def _rank(fix: Json) -> tuple[object, ...]:
+    place = [needs.word for needs in Needs].index(fix["needs"])
+    return not fix["capacity"], place * bool(fix["capacity"]), -fix["capacity"]

@@ -18,12 +18,16 @@ _WORTH_BLAMING = 0.2
 
 
 class Cause(NamedTuple):
-    """`bottleneck` is a resource whose relief helps, if any was found to."""
+    """`bottleneck` is a resource whose relief helps, if any was found to.
+
+    `lever` is the setting that is to blame, if one is.
+    """
 
     kind: str
     where: str
     text: str
     bottleneck: str
+    lever: Lever | None = None
 
 
 class Inquiry:
@@ -36,7 +40,10 @@ class Inquiry:
 
     def cause(self) -> Cause:
         """The most particular explanation that holds."""
-        tests = (self._memory, self._setting, self._service, self._burst, self._blocking)
+        # A timeout is part of a lone frame's time, and is to blame only if it alone is the cure.
+        settled = any(each.score.met and len(each.changes) == 1 for each in self._found)
+        first = (self._setting, self._service) if settled else (self._service, self._setting)
+        tests = (self._memory, *first, self._burst, self._blocking)
         return next(filter(None, (test() for test in tests)), None) or self._saturation()
 
     def _strongest(self) -> Sequence[Experiment]:
@@ -75,7 +82,7 @@ class Inquiry:
         return None
 
     def _at_stage(self, kind: str, lever: Lever, text: str) -> Cause:
-        return Cause(kind, lever.where, text, f"stage:{lever.where}")
+        return Cause(kind, lever.where, text, f"stage:{lever.where}", lever)
 
     def _service(self) -> Cause | None:
         check = self._trial.worst
@@ -115,9 +122,8 @@ class Inquiry:
         trial, full = self._trial, self._full()
         if lever := self._lever(*_BATCH_LEVERS):
             resource = full or self._relieved()
-            return Cause(
-                "batch-size", lever.where, sentences.batch(trial, lever.where, resource), resource
-            )
+            text = sentences.batch(trial, lever.where, resource)
+            return Cause("batch-size", lever.where, text, resource, lever)
         lever = self._lever(stage_levers.WORKERS, stage_levers.IN_FLIGHT)
         resource = full or (lever and lever.relieves) or self._relieved()
         if resource.startswith("stage:"):

@@ -11,6 +11,8 @@ from topscv_sim.planning.studies.diagnosis.changes import as_written
 
 Settings = dict[str, Any]
 
+PLAIN_JPEG = "baseline JPEG inputs"
+
 _LONE_FRAMES = 300
 _MUCH_LONGER = 2
 
@@ -21,17 +23,18 @@ def alone(scenario: Scenario, trial: Trial) -> Settings:
     judged = [model.sources[index] for index in trial.worst.whose.sources]
     chosen = max(judged, key=lambda source: unloaded_ns(model, source))
     settings = _silenced(scenario, [s for s in model.sources if s is not chosen])
-    settings[f"sources.{chosen.name}"] = _routing(scenario, chosen) | {"arrival": "closed"}
     lone_ns = unloaded_ns(model, chosen)
     for stage in model.stages:
         batch = stage.settings.batch
         lone_ns += batch.timeout or 0
         if batch.timeout is None and batch.max > 1:
             settings[f"stages.{stage.name}.batch.timeout"] = 0
+    client = {"arrival": "closed", "think": written_time(lone_ns, 2)}
+    settings[f"sources.{chosen.name}"] = _routing(scenario, chosen) | client
     # An object that few frames have needs more of them.
     rarity = min((mean_objects(stage.settings.fan_out) or 1 for stage in model.stages), default=1)
     frames = _LONE_FRAMES / min(1, max(rarity, 0.02))
-    duration = written_time(min(frames * max(lone_ns, 1e3), 1e15), 2)
+    duration = written_time(min(2 * frames * max(lone_ns, 1e3), 1e15), 2)
     return settings | {"run.duration": duration, "run.warmup": written_time(2 * lone_ns, 2)}
 
 
@@ -100,7 +103,7 @@ def _routing(scenario: Scenario, source: SourceModel) -> Settings:
 
 def _silenced(scenario: Scenario, sources: list[SourceModel]) -> Settings:
     """A stage needs a source, so each stays, with a rate at which no frame comes."""
-    silent = {"arrival": "poisson", "rate": "0.000001/h", "goal": {}}
+    silent = {"arrival": "poisson", "rate": "0.000001/s", "goal": {}}
     return {f"sources.{s.name}": _routing(scenario, s) | silent for s in sources}
 
 

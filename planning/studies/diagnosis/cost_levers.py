@@ -52,7 +52,7 @@ def cost_changes(scenario: Scenario, trial: Trial) -> Iterator[Change]:
     busiest = sorted(filter(loads.__getitem__, loads), key=loads.__getitem__, reverse=True)
     for engine in busiest[:_MOST_ENGINES]:
         if loads[engine] > _WORTH_TRYING or engine == busiest[0]:
-            yield from _more_units(model, engine)
+            yield from _more_units(trial, engine)
     if trial.out_of_memory and (nbytes := model.machine.memory_bytes):
         lever = Lever(MEMORY_SIZE, "memory", "memory", Needs.HARDWARE)
         sizes = [f"{nbytes * n / 2**20:.6g} MiB" for n in DOUBLINGS]
@@ -175,11 +175,30 @@ def _waste(scenario: Scenario, model: Model) -> Iterator[Change]:
     yield from found.values()
 
 
-def _more_units(model: Model, engine: str) -> list[Change]:
+def _more_units(trial: Trial, engine: str) -> Iterator[Change]:
+    """Alone, and with more workers for the stages that are too busy to use them."""
+    model, demand = trial.model, trial.observed
     kind, units = model.machine.engines[engine]
-    return ladder(
-        Lever(UNITS, engine, model.resources[engine], Needs.HARDWARE),
-        [units * factor for factor in _FACTORS],
-        lambda count: {f"device.engines.{engine}.units": count},
-        lambda count: f"{count:,} " + ("host cores" if kind == "host" else f"units of {engine}"),
-    )
+    lever = Lever(UNITS, engine, model.resources[engine], Needs.HARDWARE)
+    what = "host cores" if kind == "host" else f"units of {engine}"
+    workers = {
+        stage.name: stage.workers
+        for stage in model.stages
+        if stage.settings.workers
+        and engine in demand.uses.get(f"stage:{stage.name}", ())
+        and demand.loads[f"stage:{stage.name}"] > FULL
+    }
+
+    def changes(workers: dict[str, int]) -> list[Change]:
+        def settings(factor: int) -> dict[str, Any]:
+            more = {f"stages.{name}.workers": count * factor for name, count in workers.items()}
+            return {f"device.engines.{engine}.units": units * factor} | more
+
+        def text(factor: int) -> str:
+            more = [f"{count * factor} workers for {name}" for name, count in workers.items()]
+            return " and ".join([f"{units * factor:,} {what}", *more])
+
+        return ladder(lever, _FACTORS, settings, text)
+
+    yield from changes({})
+    yield from changes(workers) if workers else ()

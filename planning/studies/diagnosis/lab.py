@@ -13,7 +13,7 @@ from topscv_sim.planning.studies.diagnosis.scores import Score, State, score_of
 from topscv_sim.planning.studies.variants import Variants
 
 _ITEMS_A_TRIAL = 20_000
-_ITEMS_A_REPLICATION = 100_000
+_ITEMS_A_REPLICATION = 30_000
 
 
 class Experiment(NamedTuple):
@@ -60,9 +60,6 @@ class Lab:
         self._scores |= {key: t and score_of(t) for key, t in zip(new, trials, strict=True)}
         scores = map(self._scores.__getitem__, keys)
         return [s and Experiment(c, s) for c, s in zip(candidates, scores, strict=True)]
-
-    def helps(self, experiment: Experiment | None) -> bool:
-        return experiment is not None and experiment.score.beats(self.base)
 
     @property
     def open_ended(self) -> bool:

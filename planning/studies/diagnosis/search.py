@@ -62,7 +62,8 @@ def _climb(lab: Lab, made: Changes, start: Score, changes: Sequence[Change]) -> 
 
 def _all_then_fewer(lab: Lab, changes: Sequence[Change]) -> Experiment | None:
     """Two limits may hide each other. So lift them all, and then put back what made no odds."""
-    together = tuple(change for change in changes if change.lever.what in _SELDOM_HURT)
+    each = {change.lever: change for change in reversed(changes)}
+    together = tuple(change for lever, change in each.items() if lever.what in _SELDOM_HURT)
     best: Experiment | None = None
     for _ in range(1 if lab.open_ended else _RUNGS_TOGETHER):
         (result,) = lab.run([together]) if len(together) > 1 else (None,)

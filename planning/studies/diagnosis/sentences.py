@@ -48,7 +48,8 @@ def timeout(trial: Trial, name: str) -> str:
     batch, sizes = stage.settings.batch, trial.batches[index]
     if batch.timeout is None:
         waited = f": the slowest wait {time_text(late_split_ns(trial)[index, QUEUE])}" * bool(sizes)
-        return f"Waiting for a batch. {name} has no timeout, and waits for {batch.sizes[0]} frames{waited}."
+        size = batch.sizes[0]
+        return f"Waiting for a batch. {name} has no timeout, and waits for {size} frames{waited}."
     over = trial.checks and batch.timeout >= trial.worst.limit_ns
     return (
         f"The batch timeout of {name}. Its batches hold {_mean_batch(trial, index):.1f} frames of "
@@ -99,7 +100,8 @@ def _bunching(trial: Trial, where: str) -> str:
     for source in trial.model.sources:
         keys = source.settings
         if keys.burst:
-            return f"Bursts. {source.name} sends {keys.burst.size} frames at once, to queue at {where}."
+            size = keys.burst.size
+            return f"Bursts. {source.name} sends {size} frames at once, to queue at {where}."
         if keys.phase == "in-step":
             return (
                 f"Cameras in step. The frames of {source.name} come together, and wait at {where}."
@@ -114,8 +116,8 @@ def blocking(trial: Trial, slower: list[str]) -> tuple[str, str]:
     shared = len(trial.model.stages[index].feeders) > 1 or not slower
     how = f"holds the workers of {name}" if shared else f"holds the engines that {name} waits for"
     return name, (
-        f"Waiting behind longer work. That of {whose} {how}, and nothing is preempted."
-        + " Without it the goal is met." * bool(slower)
+        f"Waiting behind longer work. The work of {whose} {how}, and nothing is preempted."
+        + " Without it, all is well." * bool(slower)
     )
 
 

@@ -38,8 +38,9 @@ class StageLevers:
         self._split_ns = mean_split_ns(trial)[index]
 
     def changes(self) -> Iterator[Change]:
-        # Where nothing came through, the split shows nothing.
-        if self._split_ns[QUEUE] or any(count.most_waiting for count in self._counts):
+        # A closed loop that never queues may do so with more clients.
+        closed = any(source.settings.pattern.closed for source in self._trial.model.sources)
+        if closed or self._split_ns[QUEUE] or any(count.most_waiting for count in self._counts):
             yield from self._workers()
             yield from self._larger_batches()
         yield from self._fewer_workers()

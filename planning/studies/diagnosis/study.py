@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from json import dumps, loads
+from statistics import fmean
 
 from topscv_sim.planning.analysis.judging import Trial
-from topscv_sim.planning.analysis.summary import Json, summarize
+from topscv_sim.planning.analysis.summary import Json, throughputs
 from topscv_sim.planning.execution.runner import Runner
+from topscv_sim.planning.scenario.tables import NEVER
 from topscv_sim.planning.studies.diagnosis import controls, search
 from topscv_sim.planning.studies.diagnosis.cause import Inquiry
 from topscv_sim.planning.studies.diagnosis.changes import (
     Change,
     Changes,
-    Needs,
+    Lever,
     needs_of,
     settings_of,
 )
@@ -20,26 +22,28 @@ from topscv_sim.planning.studies.diagnosis.levers import changes_for
 from topscv_sim.planning.studies.diagnosis.scores import score_of
 from topscv_sim.planning.studies.variants import Variants
 
-PLAIN_JPEG = "baseline JPEG inputs"
-
 _CONFIRMING_SEEDS = 2_000_000
-_OF_EACH_NEED = {Needs.SETTINGS: 3, Needs.FASTER_OP: 1, Needs.HARDWARE: 1}
 _AT_LEAST = 3
 
 
-def diagnose(variants: Variants, trial: Trial, runner: Runner, first: int = 0) -> Json:
+def diagnose(
+    variants: Variants, trial: Trial, runner: Runner, first: int = 0, most_settings: int = 3
+) -> Json:
     """`bottleneck`, `cause`, `fixes` and `tried`; or nothing, where there is nothing to explain.
 
     `trial` is a run of the scenario of `variants`, whose first replication has the number `first`.
+    Of the cures, it gives `most_settings` that need only settings, and one for each other need.
     """
     if score_of(trial).met and trial.verdict != "inconclusive":
         return {}
     lab = Lab(variants, trial, first, runner)
     changes = changes_for(variants.scenario, trial, open_ended=lab.open_ended)
     found = sorted(search.experiments(lab, changes), key=search.rank)
-    confirmed, refuted = _confirmed(lab, trial, _shortlist(found), runner)
+    confirmed, refuted = _confirmed(lab, trial, _shortlist(found, most_settings), runner)
     found = [each for each in found if each not in refuted]
-    kind, where, text, bottleneck = Inquiry(lab, trial, found).cause()
+    kind, where, text, bottleneck, lever = Inquiry(lab, trial, found).cause()
+    # Among equals, the change that meets the cause head on comes first.
+    confirmed.sort(key=lambda pair: _standing(*pair, lever))
     return {
         "bottleneck": bottleneck,
         "cause": {"kind": kind, "where": where, "text": text},
@@ -48,16 +52,19 @@ def diagnose(variants: Variants, trial: Trial, runner: Runner, first: int = 0) -
     }
 
 
-def _shortlist(found: Sequence[Experiment]) -> list[Experiment]:
+def _shortlist(found: Sequence[Experiment], most_settings: int) -> list[Experiment]:
     """The best few of each need, no two of which pull the same levers."""
     chosen: dict[object, Experiment] = {}
+    one_will_do = any(each.score.met and len(each.changes) == 1 for each in found)
     for each in found:
+        own = settings_of(each.changes).items()
+        if any(e.score.met and settings_of(e.changes).items() < own for e in found):
+            continue
         needs = needs_of(each.changes)
-        room = (
-            sum(needs_of(other.changes) == needs for other in chosen.values())
-            < _OF_EACH_NEED[needs]
+        room = sum(needs_of(other.changes) == needs for other in chosen.values()) < (
+            1 if needs else most_settings
         )
-        if room and (each.score.met or len(chosen) < _AT_LEAST):
+        if room and (each.score.met or (len(chosen) < _AT_LEAST and not one_will_do)):
             chosen.setdefault(frozenset(change.lever for change in each.changes), each)
     return list(chosen.values())
 
@@ -65,7 +72,7 @@ def _shortlist(found: Sequence[Experiment]) -> list[Experiment]:
 def _confirmed(
     lab: Lab, trial: Trial, shortlist: list[Experiment], runner: Runner
 ) -> tuple[list[tuple[Experiment, Trial]], list[Experiment]]:
-    """Those that help in full trials on fresh draws, the best first; and those that do not."""
+    """Those that help in full trials on fresh draws; and those that do not."""
 
     def fresh(candidates: Sequence[Changes]) -> list[Trial | None]:
         models = [lab.model(settings_of(changes)) for changes in candidates]
@@ -85,8 +92,13 @@ def _confirmed(
             confirmed.append((Experiment(changes, score_of(result)), result))
         else:
             refuted.append(experiment)
-    confirmed.sort(key=lambda pair: (not _cured(pair[1]), search.rank(pair[0])))
     return confirmed, refuted
+
+
+def _standing(experiment: Experiment, fresh: Trial, cause: Lever | None) -> tuple[object, ...]:
+    direct = any(change.lever == cause for change in experiment.changes)
+    needs = needs_of(experiment.changes) if _cured(fresh) else 0
+    return not _cured(fresh), needs, not (direct and _cured(fresh)), search.rank(experiment)
 
 
 def _cured(trial: Trial | None) -> bool:
@@ -95,20 +107,18 @@ def _cured(trial: Trial | None) -> bool:
 
 def _fix(changes: Changes, fresh: Trial, before: Trial) -> Json:
     """Its figures are those of the frames whose goal was missed."""
-    run = summarize(fresh)
-    places = [n for n, check in enumerate(before.checks) if check is before.worst]
-    # A separate stage may change the order of the stages, but never that of the sources.
-    same = fresh.checks and len(fresh.model.stages) == len(before.model.stages)
-    judged = (
-        run["goals"][places[0]] if places and (same or before.worst.whose.stage is None) else run
-    )
+    _, stage = whose = before.worst.whose
+    if stage is not None:  # A separate stage may have moved it.
+        names = [each.name for each in fresh.model.stages]
+        whose = whose._replace(stage=names.index(before.model.stages[stage].name))
+    latency = None if fresh.growth else fresh.check(whose, "p99", NEVER).latency
     return {
         "settings": loads(dumps(settings_of(changes), default=str)),
         "text": ", and ".join(change.text for change in changes),
         "needs": needs_of(changes).word,
-        "verdict": run["verdict"],
-        "p99_ms": judged["latency_ms"] and judged["latency_ms"]["p99"],
-        "throughput_per_s": run["throughput_per_s"],
+        "verdict": fresh.verdict,
+        "p99_ms": latency and latency.value / 1e6,
+        "throughput_per_s": fmean(throughputs(fresh)),
     }
 
 
@@ -119,5 +129,5 @@ def _tried(lab: Lab, changes: Sequence[Change], found: Sequence[Experiment]) -> 
     if settings := controls.as_plain_jpegs(lab.variants.scenario):
         (plain,) = lab.trials([settings])
         gained = plain is not None and score_of(plain).beats(lab.base)
-        rows.append({"change": PLAIN_JPEG, "where": "sources", "helped": gained})
+        rows.append({"change": controls.PLAIN_JPEG, "where": "sources", "helped": gained})
     return rows

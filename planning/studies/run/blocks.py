@@ -1,8 +1,9 @@
-"""What a run says: the verdict, then the limit, the next limit, and what they rest on."""
+"""What a run says: the verdict, its cause and its fixes, the loads, and what they rest on."""
 
 from collections.abc import Sequence
 
-from topscv_sim.planning.analysis.summary import Json, missed
+from topscv_sim.planning.analysis.summary import Json, judged, missed
+from topscv_sim.planning.studies.diagnosis.blocks import diagnosis_blocks, run_outcome
 from topscv_sim.planning.studies.run.curves import against_load
 from topscv_sim.planning.studies.run.other_loads import Loads
 from topscv_sim.planning.studies.run.recording import Recording
@@ -37,6 +38,7 @@ def run_blocks(
     curve = against_load(loads.points, run, loads.axis, (loads.own, "this run")) if loads else []
     return [
         headline(run),
+        *diagnosis_blocks(run, _lead(run), run_outcome(run)),
         *map(Caution, run["cautions"]),
         limits(run),
         rests_on(run["costs"]),
@@ -46,6 +48,10 @@ def run_blocks(
         *details(run, recording),
         assumptions(run["costs"]),
     ]
+
+
+def _lead(run: Json) -> str:
+    return "What holds it back:" if run["verdict"] == "no-goal" else "Why:"
 
 
 def headline(run: Json) -> Headline:
@@ -78,9 +84,8 @@ def _finding(goal: Json, run: Json) -> str:
 
 
 def limits(run: Json) -> Text:
-    first, *others = [f"{row['resource']} ({row['load']:.0%})" for row in run["limits"]]
-    following = f" Next: {', '.join(others[:2])}." if others else ""
-    return Text(f"Limit, by share of capacity: {first}.{following}")
+    loads = ", ".join(f"{row['resource']} {row['load']:.0%}" for row in run["limits"][:3])
+    return Text(f"Limit: {run['bottleneck']}. Loads, at the best batch sizes: {loads}.")
 
 
 def rests_on(costs: Sequence[Json]) -> Text:
@@ -90,15 +95,17 @@ def rests_on(costs: Sequence[Json]) -> Text:
 
 
 def tiles(run: Json) -> list[Tile]:
-    limit, memory = run["limits"][0], run["memory"]
+    limit, memory, own = run["bottleneck"], run["memory"], judged(run)
+    load = next((row["load"] for row in run["limits"] if row["resource"] == limit), None)
+    label = "p99 latency" + (whose(own, run) if run["goals"] else "")
     p99, note = "none", "the backlog grows" if run["growth"] else "no frames"
-    if run["latency_ms"]:
-        p99 = f"{figure(run['latency_ms']['p99'])} ms"
-        note = f"{' to '.join(map(figure, run['p99_interval_ms']))} (95%)"
+    if own["latency_ms"]:
+        p99 = f"{figure(own['latency_ms']['p99'])} ms"
+        note = f"{' to '.join(map(figure, own['p99_interval_ms']))} (95%)"
     found = [
-        Tile("p99 latency", p99, note),
+        Tile(label, p99, note),
         Tile("Throughput", f"{run['throughput_per_s']:,.1f}", "frames/s"),
-        Tile("Limit", limit["resource"], f"{limit['load']:.0%} of its capacity"),
+        Tile("Limit", limit, "" if load is None else f"with a mean load of {load:.0%}"),
     ]
     if not run["growth"]:
         found.append(Tile("Late or lost", f"{missed(run):.2%}", "of frames"))

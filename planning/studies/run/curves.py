@@ -1,9 +1,16 @@
 """Several runs side by side: latency against load, with the goal."""
 
+import math
 from collections.abc import Collection, Sequence
 
-from topscv_sim.planning.analysis.summary import Json
-from topscv_sim.planning.studies.run.sections import OUTCOME_HEADINGS, goal_text, outcome_cells
+from topscv_sim.planning.analysis.summary import Json, judged
+from topscv_sim.planning.studies.run.sections import (
+    OUTCOME_HEADINGS,
+    goal_text,
+    judged_apart,
+    outcome_cells,
+    whose,
+)
 from topscv_sim.report.blocks import Block, Curve, Curves, Mark, Point, Section, Table
 from topscv_sim.report.words import figure
 
@@ -27,13 +34,18 @@ def against_load(
         notes.append("Hollow ones are short probes: they show the shape, and are no verdict.")
     notes += caveats(runs, points)
     chart = Curves(curves, goal_lines(runs, metrics), axis, notes, marked=marked)
-    rows = [[f"{p['value']:g}", *outcome_cells(p, p["missed"]), verdict_cell(p)] for p in points]
+    rows = [
+        [f"{p['value']:g}", *outcome_cells(p, p["missed"]), verdict_cell(p, run)] for p in points
+    ]
     table = Table([axis, *OUTCOME_HEADINGS, "verdict"], rows, "lrrrl", "The points as a table")
     return [Section(AGAINST_LOAD, [chart, table])]
 
 
-def verdict_cell(run: Json) -> str:
+def verdict_cell(run: Json, like: Json | None = None) -> str:
+    """It says whose latencies are beside it. `like` has the sources, if `run` does not."""
     text: str = run["verdict"]
+    if run["goals"] and not run["growth"]:
+        text += whose(judged(run), like or run)
     if growth := run["growth"]:
         text += f": +{figure(growth['frames_per_s'])} frames/s at {growth['stage']}"
     if not run.get("confirmed", True):
@@ -43,10 +55,11 @@ def verdict_cell(run: Json) -> str:
 
 def point_of(run: Json, x: float, where: str, metric: str) -> Point:
     """`run` also has the share of frames that it `missed`."""
-    firm, y = run.get("confirmed", True), run["latency_ms"] and run["latency_ms"][metric]
+    firm, own = run.get("confirmed", True), judged(run)
+    y = own["latency_ms"] and own["latency_ms"][metric]
     figures = "" if y is None else f"{metric} {figure(y)} ms, {run['missed']:.1%} missed, "
     text = f"{where}: {figures}{run['verdict']}{'' if firm else ' (short probe)'}"
-    interval = run["p99_interval_ms"] if firm and metric == "p99" else None
+    interval = own["p99_interval_ms"] if firm and metric == "p99" else None
     rate, best = run.get("throughput_per_s"), run.get("best", False)
     return Point(x, y, text, run["verdict"], interval, firm, rate, best)
 
@@ -62,11 +75,10 @@ def goal_lines(runs: Sequence[Json], metrics: Collection[str]) -> dict[str, floa
 
 def caveats(runs: Sequence[Json], points: Sequence[Json]) -> list[str]:
     """Why a point may be under the goal's line and fail all the same."""
-    goals = [(goal, run) for run in runs for goal in run["goals"]]
     notes = []
-    if any(len(goal["sources"]) < len(run["sources"]) for goal, run in goals):
-        notes.append("The curves pool all sources, but a source's own goal is judged apart.")
-    failed = [p["latency_ms"] for p in points if p["verdict"] == "fail" and p["latency_ms"]]
-    if any(ms[goal["metric"]] <= goal["limit_ms"] for ms in failed for goal, _ in goals[:1]):
+    if any(map(judged_apart, runs)):
+        notes.append("Each point has the latencies of the frames whose goal fares worst there.")
+    failed = [judged(point) for point in points if point["verdict"] == "fail" and point["goals"]]
+    if any((goal["value_ms"] or math.inf) <= goal["limit_ms"] for goal in failed):
         notes.append("Latency is that of completed frames. Losing too many also fails the goal.")
     return notes

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from topscv_sim.planning.analysis.judging import Trial
+from topscv_sim.planning.analysis.latencies import Latencies
 from topscv_sim.planning.scenario.model import Model
 from topscv_sim.planning.scenario.tabulating import tabulate
 from topscv_sim.planning.simulation.choosing import Chooser
@@ -20,7 +21,10 @@ _FRAMES_DRAWN = 40
 
 @dataclass(frozen=True)
 class Focus:
-    """A replication, and its frame's capture and end. An unstable run has no such `frame_ns`."""
+    """A replication, and its frame's capture and end. An unstable run has no such `frame_ns`.
+
+    Where a goal is missed, the frame is one of its late ones. A stage's ends at that stage.
+    """
 
     model: Model
     replication: int
@@ -29,13 +33,19 @@ class Focus:
 
     @classmethod
     def of(cls, trial: Trial, simulator: str | None, first_replication: int = 0) -> Self:
-        counts = [len(outcome.latency_ns) for outcome in trial.outcomes]
+        check = trial.worst
+        whose = trial.everyone if check.met else check.whose
+        parts = [trial.rows(outcome, whose) for outcome in trial.outcomes]
+        counts = [len(captured_ns) for _, captured_ns, _ in parts]
         if trial.growth is not None or not sum(counts):
             return cls(trial.model, first_replication, None, simulator)
-        latencies = trial.latencies
-        place = int(np.argmax(latencies.values_ns == latencies.statistic("p99")))
+        latencies = Latencies.joined([own for own, _, _ in parts])
+        latency_ns = latencies.statistic("p99")
+        if not check.met and latency_ns <= check.limit_ns < latencies.statistic("max"):
+            latency_ns = latencies.statistic("max")
+        place = int(np.argmax(latencies.values_ns == latency_ns))
         number = int(np.searchsorted(np.cumsum(counts), place, side="right"))
-        captured_ns = int(trial.outcomes[number].captured_ns[place - sum(counts[:number])])
+        captured_ns = int(parts[number][1][place - sum(counts[:number])])
         frame_ns = captured_ns, captured_ns + int(latencies.values_ns[place])
         return cls(trial.model, first_replication + number, frame_ns, simulator)
 

@@ -93,16 +93,10 @@ def _shortened(probe: Model, study: Model) -> Model | None:
     replications = max(2, round(_SHARE_OF_REPLICATIONS * study.replications))
     most = _FRAMES_TO_SHOW_GROWTH if overloaded(probe) else _MOST_FRAMES
     share = most / max(probe.expected_frames, most)
-    if share < 1 and any(source.settings.start or source.end_ns for source in probe.sources):
+    if share < 1 and not probe.steady:
         return None
-    return replace(
-        probe,
-        replications=min(replications, max(1, most // (probe.expected_frames or 1))),
-        duration_ns=round(probe.duration_ns * share),
-        warmup_ns=round(probe.warmup_ns * share),
-        expected_frames=round(probe.expected_frames * share),
-        expected_items=round(probe.expected_items * share),
-    )
+    affordable = max(1, most // (probe.expected_frames or 1))
+    return replace(probe.shortened(share), replications=min(replications, affordable))
 
 
 def _point(value: float, run: Json, verdict: str, *, confirmed: bool) -> Json:

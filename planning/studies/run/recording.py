@@ -27,8 +27,11 @@ class Recording(NamedTuple):
 
         profile = focus.profile(*focus.traced_ns())
         frames = explanation_of(profile).run.journal.frames.items()
-        numbers = (n for n, f in frames if (f.captured_ns, f.end_ns) == focus.frame_ns)
-        return cls(focus, profile, next(numbers, None))
+        captured_ns, end_ns = focus.frame_ns or (None, 0)
+        ends = {
+            n: f.end_ns for n, f in frames if f.captured_ns == captured_ns and f.end_ns >= end_ns
+        }
+        return cls(focus, profile, min(ends, key=ends.__getitem__, default=None))
 
     def plot(self) -> TimelineFigure:
         path = None if self.frame is None else self.profile.critical_path(frame=self.frame)

@@ -12,6 +12,7 @@ from topscv_sim.common.errors import ArgumentError
 from topscv_sim.formats.writing import Files
 from topscv_sim.planning.analysis.summary import METRICS, Json
 from topscv_sim.planning.scenario.loading import Scenario
+from topscv_sim.planning.studies.diagnosis.blocks import set_options
 from topscv_sim.planning.studies.result import Result, report_file
 from topscv_sim.planning.studies.run import other_loads
 from topscv_sim.planning.studies.run.blocks import run_blocks
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class RunResult(Result):
-    """One study of a scenario. Its tables are engines, stages, sources, goals and costs."""
+    """One study of a scenario. Its tables are engines, stages, sources, goals, costs and fixes."""
 
     def __init__(self, data: Json, focus: Focus, scenario: Scenario) -> None:
         super().__init__(data, scenario.files)
@@ -47,7 +48,10 @@ class RunResult(Result):
         return self._focus.profile(start_ns, int(end_ns))
 
     def p99_frame(self) -> int | None:
-        """The number, in `profile().frames`, of a frame whose latency is the study's p99."""
+        """The number, in `profile().frames`, of a frame whose latency is the study's p99.
+
+        If a goal is missed, it is a late one of that goal's frames, at their own p99 or beyond.
+        """
         return self._recording.frame
 
     def plot(self) -> Figure:
@@ -66,8 +70,8 @@ class RunResult(Result):
             f"{kind}s": [{kind: name, **flat_row(row)} for name, row in self[f"{kind}s"].items()]
             for kind in ("engine", "stage", "source")
         }
-        goals = [goal | {"sources": ", ".join(goal["sources"])} for goal in self["goals"]]
-        return rows | {"goals": goals, "costs": self["costs"]}
+        goals = [flat_row(goal) | {"sources": ", ".join(goal["sources"])} for goal in self["goals"]]
+        return rows | {"goals": goals, "costs": self["costs"], "fixes": fix_rows(self["fixes"])}
 
     def _files(self, folder: Path) -> Files:
         focus, recording = self._focus, self._recording
@@ -76,10 +80,16 @@ class RunResult(Result):
         return recording.files(folder) | report_file(folder, page)
 
 
+def fix_rows(fixes: list[Json]) -> list[Json]:
+    return [fix | {"settings": set_options(fix["settings"])} for fix in fixes]
+
+
 def flat_row(row: Json) -> Json:
     """A row with its latencies as columns that are there, if empty, when the run is unstable."""
     cells = {
-        key: value for key, value in row.items() if key not in ("latency_ms", "p99_interval_ms")
+        key: value
+        for key, value in row.items()
+        if key not in ("latency_ms", "p99_interval_ms", "goals")
     }
     if "batches" in cells:
         cells["batches"] = {key: n for key, n in cells["batches"].items() if key != "sizes"}

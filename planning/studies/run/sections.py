@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from topscv_sim.planning.analysis.summary import Json, missed
+from topscv_sim.planning.analysis.summary import Json, judged, missed
+from topscv_sim.planning.studies.diagnosis.blocks import advice_helped
 from topscv_sim.planning.studies.run.recording import Recording
-from topscv_sim.report.blocks import Block, Part, Section, Stack, Stacks, Table, Text
+from topscv_sim.report.blocks import Block, Bullets, Part, Section, Stack, Stacks, Table, Text
 from topscv_sim.report.styles import engine_colors
 from topscv_sim.report.words import counted, figure, mebibytes, percent
 
@@ -27,9 +28,15 @@ class _Recorded(NamedTuple):
     memory: list[Block]
 
 
-def details(run: Json, recording: Recording | None, where: str = "") -> list[Block]:
-    """`where` says which of a search's or a sweep's runs this is, as in "At 39 cameras"."""
-    recorded = _recorded(run, recording, where) if recording else _Recorded([], [], [], [])
+def details(
+    run: Json, recording: Recording | None, where: str = "", answer: Json | None = None
+) -> list[Block]:
+    """`where` says which of a search's or a sweep's runs this is, as in "At 39 cameras".
+
+    `answer` has the experiments that say which findings are worth following, if `run` does not.
+    """
+    tried = (answer or run)["tried"]
+    recorded = _recorded(run, recording, where, tried) if recording else _Recorded([], [], [], [])
     return [
         Section("Frames", [Text(where and f"{where}:"), *_frames(run), *_sources(run)]),
         Section("Where the time goes", [*recorded.time, *_stages(run)]),
@@ -40,8 +47,15 @@ def details(run: Json, recording: Recording | None, where: str = "") -> list[Blo
 
 
 def whose(goal: Json, run: Json) -> str:
+    if goal["stage"] is not None:
+        return f" at {goal['stage']}"
     shared = len(goal["sources"]) == len(run["sources"])
     return "" if shared else f" for {', '.join(goal['sources'])}"
+
+
+def judged_apart(run: Json) -> bool:
+    """Whether some goal is not for all the frames."""
+    return any(whose(goal, run) for goal in run["goals"])
 
 
 def goal_text(goal: Json, run: Json) -> str:
@@ -49,15 +63,16 @@ def goal_text(goal: Json, run: Json) -> str:
 
 
 def outcome_cells(run: Json, missed_share: float) -> list[str]:
-    """For `OUTCOME_HEADINGS`. A short probe has no interval."""
-    if not run["latency_ms"]:
+    """For `OUTCOME_HEADINGS`. The latencies are the deciding goal's. A probe has no interval."""
+    if not (own := judged(run))["latency_ms"]:
         return ["-", "-", "-" if run.get("growth") else f"{missed_share:.1%}"]
-    latency, (low, high) = run["latency_ms"], run["p99_interval_ms"]
+    latency, (low, high) = own["latency_ms"], own["p99_interval_ms"]
     interval = f" ({figure(low)} to {figure(high)})" if run.get("confirmed", True) else ""
     return [figure(latency["p50"]), figure(latency["p99"]) + interval, f"{missed_share:.1%}"]
 
 
-def _recorded(run: Json, recording: Recording, where: str) -> _Recorded:
+def _recorded(run: Json, recording: Recording, where: str, tried: list[Json]) -> _Recorded:
+    from topscv_sim.profiling.explaining.findings import find
     from topscv_sim.profiling.layout import Window  # pandas is slow to import
     from topscv_sim.profiling.profile import explanation_of
     from topscv_sim.profiling.reporting import sections
@@ -78,7 +93,8 @@ def _recorded(run: Json, recording: Recording, where: str) -> _Recorded:
             f"From a frame's capture to its end. The mean is of the {counted(len(frames), 'frame')}"
             f" in {window}; the table of stages covers the whole study."
         )
-        opening = "It opens on the p99 frame."
+        late = run["goals"] and judged(run)["verdict"] == "fail"
+        opening = f"It opens on the p99 frame{whose(judged(run), run) if late else ''}."
         time = [note, *sections.latency_split(frames, "frame", frame)]
     busy = {name: engine["utilization"] for name, engine in run["engines"].items()}
     key = Text(
@@ -86,8 +102,10 @@ def _recorded(run: Json, recording: Recording, where: str) -> _Recorded:
         "is at the best batch size, so an engine can be busier than its share of that.",
         faint=True,
     )
+    found = [f.text for f in find(explanation) if advice_helped(f.kind, f.text, tried)]
+    kept = f"From {window}. Only those are listed whose advice was simulated, and helped."
     explained: list[Block] = [
-        sections.findings(explanation, f"From {window}."),
+        Section("Findings", [Bullets(found), Text(kept * bool(found), faint=True)]),
         sections.timeline(explanation, spotlight, f"{extent} {opening}"),
         sections.critical_path(spotlight),
         Section("Queues", sections.queues(explanation.run)),
@@ -106,7 +124,10 @@ def _frames(run: Json) -> list[Text]:
     if latency := run["latency_ms"]:
         figures = ", ".join(f"{name} {figure(value)}" for name, value in latency.items())
         low, high = run["p99_interval_ms"]
-        lines.append(f"Latency, ms: {figures}. p99 is {figure(low)} to {figure(high)} (95%).")
+        pooled = " of all frames together" * judged_apart(run)
+        lines.append(
+            f"Latency{pooled}, ms: {figures}. p99 is {figure(low)} to {figure(high)} (95%)."
+        )
     if worst and sum(source["count"] for source in run["sources"].values()) > 1:
         p99 = "" if worst["p99_ms"] is None else f" and a p99 of {figure(worst['p99_ms'])} ms"
         lines.append(
@@ -139,6 +160,8 @@ def _stages(run: Json) -> list[Block]:
         [
             name,
             f"{stage['load']:.0%} of {stage['workers']}",
+            f"{stage['in_per_s']:,.1f}",
+            f"{stage['out_per_s']:,.1f}",
             split(stage["mean_split_ms"]),
             split(stage["p99_split_ms"]),
             f"{stage['dropped_full'] + stage['dropped_old']:,}",
@@ -146,9 +169,10 @@ def _stages(run: Json) -> list[Block]:
         ]
         for name, stage in run["stages"].items()
     ]
-    headings = ["stage", "workers", "mean frame, ms", "p99 frame, ms", "dropped", "batch"]
+    p99 = "p99 of all, ms" if judged_apart(run) else "p99 frame, ms"
+    headings = ["stage", "workers", "in/s", "out/s", "mean frame, ms", p99, "dropped", "batch"]
     key = Text(_FRAME_KEY if run["latency_ms"] else "", faint=True)
-    return [Table(headings, rows, "lrrrrl"), key]
+    return [Table(headings, rows, "lrrrrrrl"), key]
 
 
 def _engines(run: Json, folded: str) -> Table:

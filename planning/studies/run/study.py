@@ -2,21 +2,22 @@
 
 from collections.abc import Mapping
 
-from topscv_sim.planning.analysis.demand import demand
+from topscv_sim.planning.analysis.demand import open_demand
 from topscv_sim.planning.analysis.summary import summarize
-from topscv_sim.planning.analysis.timing import timed
 from topscv_sim.planning.execution.cache import CacheChoice
 from topscv_sim.planning.execution.runner import Runner
-from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario, ScenarioSource
+from topscv_sim.planning.studies.diagnosis.study import diagnose
 from topscv_sim.planning.studies.run.focus import Focus
 from topscv_sim.planning.studies.run.result import RunResult
+from topscv_sim.planning.studies.variants import Variants
 
 
 def run(
     scenario: ScenarioSource,
     settings: Mapping[str, object] | None = None,
     *,
+    fixes: bool = True,
     jobs: int | None = None,
     cluster: str | None = None,
     cache: CacheChoice = True,
@@ -27,6 +28,7 @@ def run(
 
     Args:
         settings: Changes by path, as in `{"sources.cameras.count": 35}`.
+        fixes: If it misses its goal, simulate changes to find the cause and what cures it.
         jobs: The most threads to use; by default one for each core. The result is the same.
         cluster: A Dask scheduler's address, to use its workers instead. The result is the same.
         cache: Whether to store finished work and reuse it, or a folder to do that in.
@@ -34,10 +36,12 @@ def run(
         simulator: `compiled` or `simpy`. The result is the same. By default it is the compiled
             one, but a small job does not wait for that to be compiled.
     """
-    opened = Scenario.open(scenario, settings)
-    model = timed(compile_scenario(opened), opened)
+    variants = Variants(Scenario.open(scenario, settings))
+    model = variants.model({})
     with Runner(jobs, progress, cluster, cache, simulator) as runner:
-        loads = [f"{name} {load:.0%}" for name, load in demand(model).limits().items() if load]
-        runner.say(f"Demand, as a share of capacity: {', '.join(loads[:4]) or 'none'}.")
+        loads = [f"{name} {load:.0%}" for name, load in open_demand(model).limits().items() if load]
+        if loads:
+            runner.say(f"Demand, as a share of capacity: {', '.join(loads[:4])}.")
         (trial,) = runner.settled([model], "replications")
-    return RunResult(summarize(trial), Focus.of(trial, runner.simulator), opened)
+        answer = summarize(trial) | (diagnose(variants, trial, runner) if fixes else {})
+    return RunResult(answer, Focus.of(trial, runner.simulator), variants.scenario)

@@ -13,7 +13,7 @@ from topscv_sim.common.checks import blaming, brief
 from topscv_sim.common.errors import ArgumentError, ArgumentTypeError
 from topscv_sim.formats.schema import FORMAT
 from topscv_sim.planning.analysis.judging import Trial
-from topscv_sim.planning.analysis.summary import Json, summarize
+from topscv_sim.planning.analysis.summary import Json, judged, summarize
 from topscv_sim.planning.execution.identity import digest_of
 from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.loading import Scenario
@@ -61,7 +61,7 @@ def _look_up(
 def _stored(trial: Trial, runner: Runner) -> Json:
     """All that is kept of a point, just as the cache will give it back."""
     summary = summarize(trial)
-    scores = scores_of(trial) if summary["latency_ms"] else None
+    scores = scores_of(trial) if judged(summary)["latency_ms"] else None
     data = json.dumps({"summary": summary, "scores": scores}).encode()
     runner.cache.put(_key(trial.model, runner), lambda: data)
     point: Json = json.loads(data)

@@ -7,8 +7,7 @@ from statistics import fmean
 
 from topscv_sim.planning.analysis import statistics
 from topscv_sim.planning.analysis.judging import Trial
-from topscv_sim.planning.analysis.latencies import Latencies
-from topscv_sim.planning.analysis.summary import Json, throughputs
+from topscv_sim.planning.analysis.summary import Json, judged, throughputs
 
 Scores = Sequence[Sequence[float]]
 """Each replication's p99, negated, and its throughput: in both, higher is better."""
@@ -18,9 +17,12 @@ _RIVALS = 16
 
 
 def scores_of(trial: Trial) -> Scores:
-    latencies = map(Latencies.of, trial.outcomes)
+    """The p99 is that of the worst goal's frames. Several compare as shares of their limits."""
+    check = trial.worst
+    unit_ns = check.limit_ns if len({each.whose for each in trial.checks}) > 1 else 1
+    latencies = (trial.rows(outcome, check.whose)[0] for outcome in trial.outcomes)
     return [
-        [-each.statistic("p99") if each else math.nan for each in latencies],
+        [-each.statistic("p99") / unit_ns if each else math.nan for each in latencies],
         throughputs(trial),
     ]
 
@@ -36,10 +38,17 @@ def mark_best(rows: Sequence[Json], scores: Sequence[Scores | None]) -> None:
         return
     latencies, rates = ([score[way] for _, score in able] for way in (0, 1))
     beaten = {*_beaten(latencies, rates), *_beaten(rates, latencies)}
-    _, lowest = min(able, key=lambda pair: pair[0]["latency_ms"]["p99"])
+    _, lowest = min(able, key=lambda pair: p99_rank(pair[0]))
     for place, (row, score) in enumerate(able):
         row["best"] = place not in beaten
         row["lowest_p99"] = not _better(lowest[0], score[0])
+
+
+def p99_rank(row: Json) -> float:
+    """Orders the rows of one sweep by p99, as `scores_of` does."""
+    own = judged(row)
+    several = len({(*goal["sources"], goal["stage"]) for goal in row.get("goals", ())}) > 1
+    return float(own["latency_ms"]["p99"] / (own["limit_ms"] if several else 1))
 
 
 def _beaten(one_way: Scores, other_way: Scores) -> Iterator[int]:

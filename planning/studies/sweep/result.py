@@ -7,14 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from topscv_sim.formats.writing import Files
-from topscv_sim.planning.analysis.summary import Json, missed
+from topscv_sim.planning.analysis.summary import Json, judged, missed
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.studies.result import Result, report_file
 from topscv_sim.planning.studies.run import other_loads
 from topscv_sim.planning.studies.run.focus import Focus
 from topscv_sim.planning.studies.run.recording import Recording
 from topscv_sim.planning.studies.run.result import flat_row
-from topscv_sim.planning.studies.sweep.blocks import featured, sweep_blocks, sweep_chart
+from topscv_sim.planning.studies.sweep.blocks import (
+    featured,
+    mean_batches,
+    sweep_blocks,
+    sweep_chart,
+)
 from topscv_sim.report.blocks import Block
 
 if TYPE_CHECKING:
@@ -58,4 +63,7 @@ def _row(row: Json) -> Json:
     }
     keys = ("verdict", "throughput_per_s", "latency_ms", "p99_interval_ms", "bottleneck")
     marks = {"missed": missed(row), "best": row["best"], "lowest_p99": row["lowest_p99"]}
-    return settings | flat_row({key: row[key] for key in keys}) | marks
+    own = judged(row)
+    goal = {f"goal_{key}": own[key] for key in ("metric", "limit_ms", "value_ms") if key in own}
+    batches = {f"{name}_mean_batch": size for name, size in mean_batches(row).items()}
+    return settings | flat_row({key: row[key] for key in keys}) | marks | goal | batches

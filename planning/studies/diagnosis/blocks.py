@@ -1,0 +1,73 @@
+"""What an answer says of its cause and its fixes."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable
+
+from topscv_sim.planning.analysis.summary import Json
+from topscv_sim.planning.studies.diagnosis import cost_levers, stage_levers
+from topscv_sim.planning.studies.diagnosis.controls import PLAIN_JPEG
+from topscv_sim.report.blocks import Block, Code, Text
+from topscv_sim.report.words import figure
+
+_NEEDS = {"settings": "", "faster-op": " Needs a faster op.", "hardware": " Needs other hardware."}
+_FINDING_OF = {
+    cost_levers.ALIGNED: "alignment",
+    cost_levers.PINNED_MEMORY: "pageable",
+    stage_levers.GRAPH: "host_bound",
+    stage_levers.SHORTER_WAIT: "batch_timeout",
+    PLAIN_JPEG: "slow_decode",
+}
+_PLAIN_WORD = re.compile(r"[\d.]+ ?[a-zA-Z][a-zA-Z/]+|\d+x\d+|(?!true|false|null)[a-z][\w-]*")
+
+
+def diagnosis_blocks(answer: Json, lead: str, outcome: Callable[[Json], str]) -> list[Block]:
+    """`lead` introduces the cause, and `outcome` says what a fix gives."""
+    if not answer["cause"]:
+        return []
+    fixes = answer["fixes"]
+    blocks: list[Block] = [
+        Text(f"{lead} {answer['cause']['text']}"),
+        Text("What helps, each simulated on fresh draws:" if fixes else "No change tried helps."),
+    ]
+    for number, fix in enumerate(fixes, 1):
+        text = f"{number}. With {fix['text']}: {outcome(fix)}.{_NEEDS[fix['needs']]}"
+        blocks += [Text(text), Code(f"   {set_options(fix['settings'])}")]
+    helped = {row["change"] for row in answer["tried"] if row["helped"]}
+    vain = dict.fromkeys(row["change"] for row in answer["tried"] if row["change"] not in helped)
+    return [*blocks, Text(f"Tried with no gain: {', '.join(vain)}." if vain else "", faint=True)]
+
+
+def run_outcome(run: Json) -> Callable[[Json], str]:
+    def outcome(fix: Json) -> str:
+        p99 = "" if fix["p99_ms"] is None else f", p99 {figure(fix['p99_ms'])} ms"
+        if run["goals"] and fix["verdict"] != "unstable":
+            return f"{fix['verdict']}{p99}"
+        still = "still unstable, " * (fix["verdict"] == "unstable")
+        return f"{still}{fix['throughput_per_s']:,.1f} frames/s{p99}"
+
+    return outcome
+
+
+def set_options(settings: Json) -> str:
+    """As a shell takes them."""
+    return " ".join(f"--set {shlex.quote(f'{path}={_yaml(v)}')}" for path, v in settings.items())
+
+
+def advice_helped(kind: str, text: str, tried: list[Json]) -> bool:
+    """Whether an experiment did what a finding of that kind and text advises, and it helped."""
+
+    def same_place(where: str) -> bool:
+        """`where` is a stage, or an op at a stage. Other kinds of finding are of the whole run."""
+        op = where.partition(" at ")[0]
+        return {"batch_timeout": f" {where}'s ", "alignment": f" {op} task"}.get(kind, "") in text
+
+    helped = (row for row in tried if row["helped"] and _FINDING_OF.get(row["change"]) == kind)
+    return any(same_place(row["where"]) for row in helped)
+
+
+def _yaml(value: object) -> str:
+    if isinstance(value, str) and _PLAIN_WORD.fullmatch(value):
+        return value
+    return json.dumps(value, ensure_ascii=False)
