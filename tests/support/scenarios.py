@@ -50,7 +50,7 @@ def scenario(sources, stages, duration=1000, warmup=0, seed=1, replications=1, *
 
 
 def run(sources, stages, **keys):
-    return ts.run(scenario(sources, stages, **keys), jobs=1)
+    return ts.run(scenario(sources, stages, **keys), jobs=1, fixes=False)
 
 
 def steady(period, to="a", **keys):

@@ -86,6 +86,10 @@ class Axis:
     def model(self, steps: int, factors: Mapping[str, float] | None = None) -> Model:
         return self.variants.compiled(self.at(steps), factors)
 
+    def listed_bounds(self) -> str:
+        bounds = list(self.bounds().items())[:4] or [("the search's limit", self.most)]
+        return ", ".join(f"{self.show(int(steps))} by {name}" for name, steps in bounds)
+
     def bounds(self, factors: Mapping[str, float] | None = None) -> dict[str, float]:
         """The steps at which each resource is full, the lowest first. Loads are linear in them."""
         # A closed loop of fewer clients than a batch is refused, so measure at enough of them.

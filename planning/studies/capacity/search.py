@@ -1,6 +1,7 @@
 """The largest count or rate of a source that meets the goal, and what stops a larger one."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from topscv_sim.common.errors import ScenarioError
 from topscv_sim.formats.schema import FORMAT
@@ -17,6 +18,8 @@ from topscv_sim.planning.studies.variants import Factors
 
 _PROBE_SHARE = 0.4
 _PROBES_BELOW = 5
+_COARSE_STEPS = 10
+_FINEST_RATE = 1e-4
 FRESH_SEEDS = 1_000_000
 
 
@@ -96,10 +99,6 @@ class CapacitySearch:
         own = [*shown, *(name for name in ranked if name in self._bounds)]
         return next(iter([*own, *self._bounds, *ranked]), None)
 
-    def listed_bounds(self) -> str:
-        bounds = list(self._bounds.items())[:4] or [("the search's limit", self.axis.most)]
-        return ", ".join(f"{self.axis.show(int(n))} by {name}" for name, n in bounds) + "."
-
     def _model(self, steps: int, factors: Factors | None = None) -> Model | None:
         """None where the scenario cannot run at all, as with too few clients to fill a batch."""
         scenario = self.axis.at(steps)
@@ -156,6 +155,17 @@ class CapacitySearch:
                 for key in ("latency_ms", "p99_interval_ms", "throughput_per_s", "growth", "goals")
             },
         }
+
+
+def searched(axis: Axis, runner: Runner) -> tuple[CapacitySearch, int]:
+    """And the capacity, in steps. A rate far below its bound is searched again in finer ones."""
+    search = CapacitySearch(axis, runner)
+    steps = search.capacity()
+    if axis.key == "rate" and steps < _COARSE_STEPS and axis.step > _FINEST_RATE:
+        finer = CapacitySearch(replace(axis, step=axis.step / 10), runner)
+        if (more := finer.capacity()) > 10 * steps:
+            return finer, more
+    return search, steps
 
 
 def _probe_numbers(model: Model) -> range:

@@ -12,7 +12,7 @@ from topscv_sim.planning.scenario.loading import Scenario, ScenarioSource
 from topscv_sim.planning.studies.capacity.axis import Axis
 from topscv_sim.planning.studies.capacity.fleet import fleet_of
 from topscv_sim.planning.studies.capacity.result import CapacityResult
-from topscv_sim.planning.studies.capacity.search import FRESH_SEEDS, CapacitySearch
+from topscv_sim.planning.studies.capacity.search import FRESH_SEEDS, searched
 from topscv_sim.planning.studies.capacity.sensitivity import sensitivity_of
 from topscv_sim.planning.studies.diagnosis.changes import Needs
 from topscv_sim.planning.studies.diagnosis.study import diagnose
@@ -59,12 +59,11 @@ def capacity(
             raise ArgumentError(f"fleet must be above 0 and at most 1e12, not {fleet}")
     axis = Axis.of(Scenario.open(scenario, settings), source, search)
     with Runner(jobs, progress, cluster, cache, simulator) as runner:
-        searching = CapacitySearch(axis, runner)
-        runner.say(f"Upper bound, with no waiting: {searching.listed_bounds()}")
-        steps = searching.capacity()
+        runner.say(f"Upper bound, with no waiting: {axis.listed_bounds()}.")
+        searching, steps = searched(axis, runner)
         answer = searching.answer(steps)
         if fixes and (beyond := searching.trial(steps + 1)):
-            answer |= _diagnosis(axis, steps, beyond, runner)
+            answer |= _diagnosis(searching.axis, steps, beyond, runner)
         model = searching.costed_model(steps)
         answer["sensitivity"] = sensitivity_of(searching, model, steps) if sensitivity else []
     answer["fleet"] = fleet and fleet_of(axis, answer["capacity"], float(fleet), margin, spare)
@@ -81,7 +80,8 @@ def _diagnosis(axis: Axis, steps: int, beyond: Trial, runner: Runner) -> Json:
         fix["capacity"] = axis.value(steps)
         if fix["verdict"] in ("pass", "no-goal"):
             changed = Axis.of(axis.scenario.changed(fix["settings"]), axis.source, axis.key)
-            fix["capacity"] = changed.value(CapacitySearch(changed, runner).capacity())
+            searching, more = searched(changed, runner)
+            fix["capacity"] = searching.axis.value(more)
     if found:
         # Where nothing passes, what comes closer is still worth knowing.
         gains = [fix for fix in found["fixes"] if fix["capacity"] > axis.value(steps) or not steps]

@@ -14,6 +14,7 @@ Settings = dict[str, Any]
 PLAIN_JPEG = "baseline JPEG inputs"
 
 _LONE_FRAMES = 300
+_LONGER = 1.2
 _MUCH_LONGER = 2
 
 
@@ -39,10 +40,18 @@ def alone(scenario: Scenario, trial: Trial) -> Settings:
 
 
 def without_slower_work(scenario: Scenario, trial: Trial) -> tuple[Settings, list[str]]:
-    """With the other sources silent whose batches take much longer. Also gives their names."""
+    """With the sources silent whose work takes longer. Also gives their names.
+
+    One that the goal judges too counts only if its work takes much longer.
+    """
     model, judged = trial.model, trial.worst.whose.sources
     own_ns = min(_longest_batch_ns(trial, model.sources[index]) for index in judged)
-    slower = [s for s in model.sources if _longest_batch_ns(trial, s) > _MUCH_LONGER * own_ns]
+    slower = [
+        source
+        for index, source in enumerate(model.sources)
+        if _longest_batch_ns(trial, source)
+        > own_ns * (_MUCH_LONGER if index in judged else _LONGER)
+    ]
     return _silenced(scenario, slower), [source.name for source in slower]
 
 

@@ -116,8 +116,8 @@ def blocking(trial: Trial, slower: list[str]) -> tuple[str, str]:
     shared = len(trial.model.stages[index].feeders) > 1 or not slower
     how = f"holds the workers of {name}" if shared else f"holds the engines that {name} waits for"
     return name, (
-        f"Waiting behind longer work. The work of {whose} {how}, and nothing is preempted."
-        + " Without it, all is well." * bool(slower)
+        f"Frames wait behind the longer work of {whose}, which {how}. Nothing is preempted."
+        + " Without that work there is no trouble." * bool(slower)
     )
 
 
@@ -164,7 +164,7 @@ def resource(trial: Trial, name: str) -> str:
     ]
     state = "is full" if load >= FULL else "is where the time goes"
     return (
-        f"{name} {state}: its load is {load:.0%}, from {', '.join(s.name for _, s in users)}"
+        f"{name} {state}: its load is {load:.0%}, from {' and '.join(s.name for _, s in users)}"
         + f", with batches of {', '.join(sizes)}" * bool(sizes)
         + "."
     )

@@ -123,8 +123,8 @@ def _fix(changes: Changes, fresh: Trial, before: Trial) -> Json:
 
 
 def _tried(lab: Lab, changes: Sequence[Change], found: Sequence[Experiment]) -> list[Json]:
-    helped = {change.lever for each in found for change in each.changes}
-    levers = dict.fromkeys([*(change.lever for change in changes), *sorted(helped, key=str)])
+    helped = {each.changes[0].lever for each in found if len(each.changes) == 1}
+    levers = dict.fromkeys(change.lever for change in changes)
     rows = [{"change": each.what, "where": each.where, "helped": each in helped} for each in levers]
     if settings := controls.as_plain_jpegs(lab.variants.scenario):
         (plain,) = lab.trials([settings])
