@@ -36,7 +36,10 @@ def diagnosis_blocks(answer: Json, lead: str, outcome: Callable[[Json], str]) ->
         blocks += [Text(text), Code(f"   {set_options(fix['settings'])}")]
     helped = {row["change"] for row in answer["tried"] if row["helped"]}
     vain = dict.fromkeys(row["change"] for row in answer["tried"] if row["change"] not in helped)
-    return [*blocks, Text(f"No gain by itself from: {', '.join(vain)}." if vain else "", faint=True)]
+    return [
+        *blocks,
+        Text(f"No gain by itself from: {', '.join(vain)}." if vain else "", faint=True),
+    ]
 
 
 def run_outcome(run: Json) -> Callable[[Json], str]:

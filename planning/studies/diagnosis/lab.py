@@ -50,14 +50,16 @@ class Lab:
         models = [self.model(settings) for settings in variants]
         requests = [(self._shortened(model), self._numbers) for model in models if model]
         trials = iter(self._runner.trials(requests, "trying changes"))
-        return [model and next(trials) for model in models]
+        return [next(trials) if model else None for model in models]
 
     def run(self, candidates: Sequence[Changes]) -> list[Experiment | None]:
         """None for one that cannot run. None is run twice."""
         keys = [repr(sorted(settings_of(changes).items())) for changes in candidates]
         new = {key: c for key, c in zip(keys, candidates, strict=True) if key not in self._scores}
         trials = self.trials([settings_of(changes) for changes in new.values()])
-        self._scores |= {key: t and score_of(t) for key, t in zip(new, trials, strict=True)}
+        self._scores |= {
+            key: score_of(t) if t else None for key, t in zip(new, trials, strict=True)
+        }
         scores = map(self._scores.__getitem__, keys)
         return [s and Experiment(c, s) for c, s in zip(candidates, scores, strict=True)]
 

@@ -43,7 +43,7 @@ def diagnose(
     found = [each for each in found if each not in refuted]
     kind, where, text, bottleneck, lever = Inquiry(lab, trial, found).cause()
     # Among equals, the change that meets the cause head on comes first.
-    confirmed.sort(key=lambda pair: _standing(*pair, lever))
+    confirmed.sort(key=lambda pair: _standing(pair[0], pair[1], lever))
     return {
         "bottleneck": bottleneck,
         "cause": {"kind": kind, "where": where, "text": text},
@@ -77,7 +77,7 @@ def _confirmed(
     def fresh(candidates: Sequence[Changes]) -> list[Trial | None]:
         models = [lab.model(settings_of(changes)) for changes in candidates]
         trials = iter(runner.settled([*filter(None, models)], "confirming", _CONFIRMING_SEEDS))
-        return [model and next(trials) for model in models]
+        return [next(trials) if model else None for model in models]
 
     base, *trials = fresh([(), *(each.changes for each in shortlist)]) if shortlist else [trial]
     before, confirmed, refuted = score_of(base or trial), [], []
