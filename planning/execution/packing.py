@@ -6,22 +6,27 @@ An .npz would take twice as long to write and to read.
 
 from dataclasses import fields
 from io import BytesIO
+from itertools import chain
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import from_json, to_json
 
-from topscv_sim.planning.simulation.measuring import Outcome
+from topscv_sim.planning.simulation.measuring import Outcome, Rows
 
 _CONFIG = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
 _READER = TypeAdapter(list[Outcome], config=_CONFIG)  # A bare dataclass can take no config.
 
 
 def packed(outcome: Outcome) -> bytes:
-    arrays = {name: value for name, value in vars(outcome).items() if isinstance(value, np.ndarray)}
+    arrays = {
+        name: value if isinstance(value, Rows) else [value]
+        for name, value in vars(outcome).items()
+        if isinstance(value, np.ndarray | Rows)
+    }
     file = BytesIO()
     file.write(to_json(outcome, exclude=set(arrays)) + b"\n")
-    for array in arrays.values():
+    for array in chain.from_iterable(arrays.values()):
         np.save(file, array, allow_pickle=False)
     return file.getvalue()
 
@@ -30,6 +35,8 @@ def unpacked(data: bytes) -> Outcome:
     file = BytesIO(data)
     values = from_json(file.readline())
     for field in fields(Outcome):
-        if field.name not in values:
+        if field.type is Rows:
+            values[field.name] = Rows(*(np.load(file, allow_pickle=False) for _ in Rows._fields))
+        elif field.name not in values:
             values[field.name] = np.load(file, allow_pickle=False)
     return _READER.validate_python([values])[0]
