@@ -51,6 +51,8 @@ class Document:
     """Where `data` is in the file, if it is only a part."""
     settings: tuple[KeyPath, ...] = ()
     """The paths whose values were set from outside the file."""
+    text: str = field(default="", repr=False)
+    """What was parsed, before any settings. Empty for data that came from no text."""
 
     def error(self, path: KeyPath, problem: str) -> Error:
         """An error at `path`, or at as much of it as the document has."""
@@ -91,7 +93,7 @@ def parse_document(text: str, origin: str, error_type: type[Error]) -> Document:
         raise error_type(f"{origin}, line {line}: not valid YAML: {problem}") from None
     except (YAMLError, AssertionError, ValueError, OverflowError) as error:
         raise error_type(f"{origin}: not valid YAML: {str(error).splitlines()[0]}") from None
-    return Document(data, origin, error_type, builder.lines)
+    return Document(data, origin, error_type, builder.lines, text=text)
 
 
 class _Refusal(Exception):

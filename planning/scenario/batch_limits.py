@@ -9,27 +9,28 @@ _LIKELY_LIMIT = 64
 """A formula goes on for ever, but a real network's memory does not."""
 
 
-def largest_batch(scenario: Scenario, name: str) -> int:
+def largest_batch(scenario: Scenario, name: str, endless: int = _LIKELY_LIMIT) -> int:
     """At least the stage's own. A bare `time` holds only up to that, or every batch would be free.
 
     Where another op says how its time grows, the host's bare `time` is taken to be for a batch.
+    `endless` is the limit for a cost that has none.
     """
     stage = scenario.file.stages[name]
     timed = [(entry.op, entry.keys) for entry in stage.ops if isinstance(entry.keys, TimedOp)]
-    limits = [(op, _covered(scenario, keys)) for op, keys in timed]
+    limits = [(op, _covered(scenario, keys, endless)) for op, keys in timed]
     if any(limit for _, limit in limits):
         limits = [(op, limit) for op, limit in limits if limit or op != "host"]
-    return max(stage.batch.max, min((limit for _, limit in limits), default=_LIKELY_LIMIT))
+    return max(stage.batch.max, min((limit for _, limit in limits), default=endless))
 
 
-def _covered(scenario: Scenario, keys: TimedOp) -> int:
+def _covered(scenario: Scenario, keys: TimedOp, endless: int) -> int:
     """0 if it does not say how its time grows."""
     if not (isinstance(keys, InferOp) and keys.from_profile):
-        return max(keys.table) if keys.table else _LIKELY_LIMIT * bool(keys.per_item)
+        return max(keys.table) if keys.table else endless * bool(keys.per_item)
     hardware = scenario.hardware
     costs = hardware.costs[hardware.engines_of("sip")[0]].get("infer", ())
     cost = best_cost(costs, None, None, keys.name, precision_of(None, keys.precision))
     assert cost is not None
     ends = [cost.table.points[-1][0]] if cost.table else []
     ends += [cost.range["items"][1]] if "items" in (cost.range or {}) and cost.range else []
-    return min(ends, default=_LIKELY_LIMIT * bool(cost.per_item))
+    return min(ends, default=endless * bool(cost.per_item))

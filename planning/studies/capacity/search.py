@@ -119,7 +119,7 @@ class CapacitySearch:
     ) -> list[Trial | None]:
         """A share of each one's replications, or of `like`'s. None for what is sure to fail."""
         hopeful = [model for model in models if model and not overloaded(model)]
-        requests = [(model, _probe_numbers(like.model if like else model)) for model in hopeful]
+        requests = [(model, probe_numbers(like.model if like else model)) for model in hopeful]
         trials = {id(trial.model): trial for trial in self._runner.trials(requests, label)}
         return [trials.get(id(model)) for model in models]
 
@@ -168,7 +168,7 @@ def searched(axis: Axis, runner: Runner) -> tuple[CapacitySearch, int]:
     return search, steps
 
 
-def _probe_numbers(model: Model) -> range:
+def probe_numbers(model: Model) -> range:
     return range(max(2, round(_PROBE_SHARE * model.replications)))
 
 

@@ -55,7 +55,7 @@ def run_outcome(run: Json) -> Callable[[Json], str]:
 
 def set_options(settings: Json) -> str:
     """As a shell takes them."""
-    return " ".join(f"--set {shlex.quote(f'{path}={_yaml(v)}')}" for path, v in settings.items())
+    return " ".join(f"--set {shlex.quote(f'{path}={as_yaml(v)}')}" for path, v in settings.items())
 
 
 def advice_helped(kind: str, text: str, tried: list[Json]) -> bool:
@@ -70,7 +70,7 @@ def advice_helped(kind: str, text: str, tried: list[Json]) -> bool:
     return any(same_place(row["where"]) for row in helped)
 
 
-def _yaml(value: object) -> str:
+def as_yaml(value: object) -> str:
     if isinstance(value, str) and _PLAIN_WORD.fullmatch(value):
         return value
     return json.dumps(value, ensure_ascii=False)

@@ -59,7 +59,7 @@ def cost_changes(scenario: Scenario, trial: Trial) -> Iterator[Change]:
         yield from ladder(lever, sizes, lambda size: {"device.memory": size}, "{} of memory".format)
 
 
-def _steps(model: Model) -> Iterator[tuple[str, int, Timed | tuple[Call, ...]]]:
+def placed_steps(model: Model) -> Iterator[tuple[str, int, Timed | tuple[Call, ...]]]:
     for visit in model.visits:
         for position, step in enumerate(model.steps_of(visit)):
             yield model.stages[visit.stage].name, position, step
@@ -68,7 +68,7 @@ def _steps(model: Model) -> Iterator[tuple[str, int, Timed | tuple[Call, ...]]]:
 def _weightiest(trial: Trial) -> list[_Use]:
     """By their share of a frame's time, or of a resource's load, whichever is larger."""
     model, times_ns = trial.model, defaultdict[_Use, float](float)
-    for stage, position, step in _steps(model):
+    for stage, position, step in placed_steps(model):
         if isinstance(step, Timed):
             times_ns[_Use(stage, position, step.engine, None)] = step.means_ns[-1]
             continue
@@ -117,11 +117,11 @@ def _faster(scenario: Scenario, model: Model, use: _Use) -> list[Change]:
 
 def _stated_times(path: str, keys: TimedOp, factor: int) -> dict[str, Any]:
     if keys.table:
-        table = {str(size): written_time(ns / factor, 4) for size, ns in keys.table.items()}
+        table = {str(size): written_time(ns / factor, 6) for size, ns in keys.table.items()}
         settings: dict[str, Any] = {f"{path}.table": table}
     else:
         times = {"time": keys.time, "per_item": keys.per_item}
-        settings = {f"{path}.{k}": written_time(ns / factor, 4) for k, ns in times.items() if ns}
+        settings = {f"{path}.{k}": written_time(ns / factor, 6) for k, ns in times.items() if ns}
     return settings | ({} if keys.standing == "assumed" else {f"{path}.standing": "assumed"})
 
 
@@ -130,10 +130,10 @@ def _scaled(cost: Cost, factor: int) -> dict[str, Any]:
     data = cost.as_written()
     data = {key: data[key] for key in data if key not in ("standing", "source", "range")}
     for term in data.keys() & {"fixed", *TERMS}:
-        data[term] = written_time(getattr(cost, term) / factor, 4)
+        data[term] = written_time(getattr(cost, term) / factor, 6)
     if cost.table:
         data["table"]["points"] = [
-            [at, written_time(ns / factor, 4)] for at, ns in cost.table.points
+            [at, written_time(ns / factor, 6)] for at, ns in cost.table.points
         ]
     return data
 
@@ -157,7 +157,7 @@ def _elsewhere(scenario: Scenario, model: Model, use: _Use) -> Iterator[Change]:
 def _waste(scenario: Scenario, model: Model) -> Iterator[Change]:
     """What the plans of the ops mark as avoidable."""
     found: dict[str, Change] = {}
-    for stage, position, step in _steps(model):
+    for stage, position, step in placed_steps(model):
         for call in () if isinstance(step, Timed) else step:
             op, _, arguments = scenario.file.stages[stage].ops[position]
             path, name = op_path(scenario, stage, position), f"{op} at {stage}"

@@ -16,7 +16,7 @@ def changes_for(scenario: Scenario, trial: Trial, *, open_ended: bool) -> list[C
     """Only an `open_ended` run may have its load changed, as its load is what is to be raised."""
     changes = [
         change
-        for index in _suspects(trial)
+        for index in suspects(trial)
         for change in StageLevers(scenario, trial, index).changes()
     ]
     changes += cost_changes(scenario, trial)
@@ -26,7 +26,7 @@ def changes_for(scenario: Scenario, trial: Trial, *, open_ended: bool) -> list[C
     return changes
 
 
-def _suspects(trial: Trial) -> list[int]:
+def suspects(trial: Trial) -> list[int]:
     """The stages that take most of the slowest frames' time, or have the highest loads."""
     late_ns = late_split_ns(trial).sum(axis=1)
     weights = [

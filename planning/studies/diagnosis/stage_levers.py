@@ -1,29 +1,44 @@
 """The settings of a stage that might cure a run. None loosens a goal or drops more frames."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from topscv_sim.backends.hardware.cost import written_time
 from topscv_sim.planning.analysis.judging import Trial
 from topscv_sim.planning.analysis.waiting import QUEUE, SERVICE, WAIT, mean_split_ns
 from topscv_sim.planning.scenario.batch_limits import largest_batch
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Timed
-from topscv_sim.planning.scenario.scenario_file import DEFAULT_ROUTE
+from topscv_sim.planning.scenario.scenario_file import DEFAULT_ROUTE, Stage
 from topscv_sim.planning.studies.diagnosis.changes import (
     DOUBLINGS,
     Change,
     Lever,
     as_written,
     ladder,
+    round_time,
 )
 from topscv_sim.report.words import counted
 
 WORKERS, FEWER_WORKERS, IN_FLIGHT = "more workers", "fewer workers", "more batches in flight"
 PINNING, POOL, SMALLER_POOL, QUEUE_LIMIT = "no pinning", "a larger pool", "a pool", "a longer queue"
+SHARING = "shared workers"
 LARGER_BATCH, SMALLER_BATCH = "a larger batch", "a smaller batch"
 LONGER_WAIT, SHORTER_WAIT = "a longer batch timeout", "a shorter batch timeout"
 PRIORITY, OWN_STAGE, GRAPH, SIP_LIMIT = "priority", "a separate stage", "a graph", "no SIP limit"
+
+
+def batch_settings(stage: str, keys: Stage, size: int) -> dict[str, Any]:
+    """Another batch size, and what must change with it."""
+    path = f"stages.{stage}"
+    changed: dict[str, Any] = {f"{path}.batch.max": size}
+    if keys.batch.timeout is None and size > keys.batch.max:
+        changed[f"{path}.batch.timeout"] = 0
+    if keys.pool and keys.pool < size:
+        changed[f"{path}.pool"] = size
+    if max(keys.batch.preferred, default=0) > size:
+        changed[f"{path}.batch.preferred"] = [n for n in keys.batch.preferred if n < size]
+    return changed
 
 
 class StageLevers:
@@ -65,11 +80,11 @@ class StageLevers:
         keys, more = self._keys, [self._stage.workers * n for n in DOUBLINGS]
         if keys.workers is None:
             text = "{} workers for {}, which all cameras share"
-            yield from self._ladder(PINNING, "workers", more, text, True)
+            yield from self._ladder(SHARING, "workers", more, text, True)
         else:
             yield from self._ladder(WORKERS, "workers", more, "{} workers for {}", True)
         if keys.pinned:
-            text = "one queue for all the workers of {1}, so a camera's frames may pass each other"
+            text = "no pinning at {1} (a camera's frames may then pass each other)"
             yield from self._ladder(PINNING, "pinned", [None], text, True)
         deeper = [keys.in_flight * n for n in DOUBLINGS[:2]]
         yield from self._ladder(IN_FLIGHT, "in_flight", deeper, "{} batches in flight at {}", True)
@@ -101,7 +116,7 @@ class StageLevers:
             yield from self._sized(LARGER_BATCH, larger)
         if batch.timeout is not None and sizes[batch.max] < sizes.total():
             least_ns = max(2 * batch.timeout, float(self._split_ns[SERVICE]))
-            longer = [written_time(least_ns * n / 2, 2) for n in DOUBLINGS]
+            longer = [round_time(least_ns * n / 2) for n in DOUBLINGS]
             yield from self._ladder(LONGER_WAIT, "batch.timeout", longer, "a timeout of {} at {}")
 
     def _smaller_batches(self) -> Iterator[Change]:
@@ -115,7 +130,7 @@ class StageLevers:
             yield from self._ladder(SHORTER_WAIT, "batch.timeout", [0], text, True)
             goal_ns = min(self._trial.model.goals_ns, default=0)
             start_ns = min(filter(None, (batch.timeout, goal_ns)), default=0)
-            shorter = [written_time(start_ns / n, 2) for n in DOUBLINGS if start_ns]
+            shorter = [round_time(start_ns / n) for n in DOUBLINGS if start_ns]
             text = "a timeout of {} at {}"
             yield from self._ladder(SHORTER_WAIT, "batch.timeout", shorter, text, True)
         usual = max(sizes, key=sizes.__getitem__, default=batch.max)
@@ -125,21 +140,10 @@ class StageLevers:
             yield Change(lever, settings, f"a batch of {usual} leaves {self._name} at once")
 
     def _sized(self, what: str, sizes: list[int]) -> list[Change]:
-        keys, path = self._keys, f"stages.{self._name}"
-
-        def settings(size: int) -> dict[str, Any]:
-            changed: dict[str, Any] = {f"{path}.batch.max": size}
-            if keys.batch.timeout is None and size > keys.batch.max:
-                changed[f"{path}.batch.timeout"] = 0
-            if keys.pool and keys.pool < size:
-                changed[f"{path}.pool"] = size
-            if max(keys.batch.preferred, default=0) > size:
-                changed[f"{path}.batch.preferred"] = [n for n in keys.batch.preferred if n < size]
-            return changed
-
         def text(size: int) -> str:
             return f"batches of up to {counted(size, 'frame')} at {self._name}"
 
+        settings = partial(batch_settings, self._name, self._keys)
         return ladder(Lever(what, self._name), sizes, settings, text)
 
     def _precedence(self) -> Iterator[Change]:

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -37,7 +37,7 @@ def sweep(scenario: Scenario, vary: Mapping[str, Sequence[object]], runner: Runn
         for number, trial in runner.as_settled(models, items):
             points[missing[number]] = _stored(trial, runner)
             advance()
-    rows = [{"settings": _plain(grid[n]), **points[n]["summary"]} for n in range(len(grid))]
+    rows = [{"settings": plain(grid[n]), **points[n]["summary"]} for n in range(len(grid))]
     mark_best(rows, [points[n]["scores"] for n in range(len(grid))])
     return {"format": FORMAT, "varied": list(vary), "rows": rows}
 
@@ -73,23 +73,34 @@ def _key(model: Model, runner: Runner) -> object:
 
 
 def _grid(vary: Mapping[str, Sequence[object]]) -> list[dict[str, object]]:
+    with blaming("sweep"):
+        lists = value_lists(vary, math.prod).values()
+    return [dict(zip(vary, values, strict=True)) for values in product(*lists)]
+
+
+def value_lists(
+    vary: Mapping[str, Sequence[object]], points_of: Callable[[Iterable[int]], int]
+) -> dict[str, list[object]]:
+    """`vary`, checked. `points_of` gives the size of the study from the lengths of the lists."""
     if not isinstance(vary, Mapping) or not vary:
-        raise ArgumentTypeError("sweep: vary is a dict from paths to lists of values")
+        raise ArgumentTypeError("vary is a dict from paths to lists of values")
     for path, values in vary.items():
         if isinstance(values, str | Mapping) or not _count(values):
-            raise ArgumentError(f"sweep: {path} needs a list of values, not {brief(values)}")
-    if (points := math.prod(map(_count, vary.values()))) > MAX_POINTS:
-        raise ArgumentError(f"sweep: that is {points:,} points; the limit is {MAX_POINTS:,}")
+            raise ArgumentError(f"{path} needs a list of values, not {brief(values)}")
+    if (points := points_of(map(_count, vary.values()))) > MAX_POINTS:
+        raise ArgumentError(f"that is {points:,} points; the limit is {MAX_POINTS:,}")
     for path, values in vary.items():
         try:
-            _plain({path: list(values)})
+            plain({path: list(values)})
         except (TypeError, ValueError) as error:
             raise ArgumentTypeError(
-                f"sweep: the values of {path} must be plain data, as in a file, to label the rows: "
+                f"the values of {path} must be plain data, as in a file, to label the rows: "
                 f"{error}. Put anything else in the scenario, or in settings."
             ) from None
-    lists = [[v.item() if isinstance(v, np.generic) else v for v in vs] for vs in vary.values()]
-    return [dict(zip(vary, values, strict=True)) for values in product(*lists)]
+    return {
+        path: [v.item() if isinstance(v, np.generic) else v for v in values]
+        for path, values in vary.items()
+    }
 
 
 def _count(values: Sequence[object]) -> int:
@@ -101,10 +112,10 @@ def _count(values: Sequence[object]) -> int:
         return 0
 
 
-def _plain(settings: dict[str, object]) -> Json:
+def plain(settings: dict[str, object]) -> Json:
     """As JSON will have them, at any depth."""
-    plain: Json = json.loads(json.dumps(settings, default=_written))
-    return plain
+    data: Json = json.loads(json.dumps(settings, default=_written))
+    return data
 
 
 def _written(value: object) -> object:
