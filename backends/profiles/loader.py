@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -72,8 +73,16 @@ def load_part(document: Document, key: str, source: object, folder: Path) -> Har
 
 
 def _load_file(path: Path, chain: tuple[Path, ...], root: Hardware) -> Hardware:
-    document = read_document(path, DeviceProfileError)
-    return _resolve(document, path.parent, path.stem, (*chain, path.resolve()), root)
+    read = _read_shipped if path.parent == _SHIPPED else _read
+    return _resolve(read(path), path.parent, path.stem, (*chain, path.resolve()), root)
+
+
+def _read(path: Path) -> Document:
+    return read_document(path, DeviceProfileError)
+
+
+# They never change, and a search that varies the device would spend most of its time on their YAML.
+_read_shipped = cache(_read)
 
 
 def _locate(source: str | os.PathLike[str], folder: Path) -> Path | None:
