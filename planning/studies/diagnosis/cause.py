@@ -1,6 +1,5 @@
 """Names the mechanism that the experiments confirm."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,13 +7,24 @@ from topscv_sim.planning.analysis import waiting
 from topscv_sim.planning.analysis.demand import MEMORY, lasting_load
 from topscv_sim.planning.analysis.judging import Trial
 from topscv_sim.planning.studies.diagnosis import controls, cost_levers, sentences, stage_levers
-from topscv_sim.planning.studies.diagnosis.changes import Lever
+from topscv_sim.planning.studies.diagnosis.changes import Change, Lever
 from topscv_sim.planning.studies.diagnosis.lab import Experiment, Lab
 from topscv_sim.planning.studies.diagnosis.scores import score_of
 
 _WORKER_LEVERS = (stage_levers.WORKERS, stage_levers.IN_FLIGHT, stage_levers.GRAPH)
 _BATCH_LEVERS = (stage_levers.LARGER_BATCH, stage_levers.LONGER_WAIT)
+_RELIEFS = (
+    cost_levers.FASTER,
+    cost_levers.UNITS,
+    cost_levers.MEMORY_SIZE,
+    stage_levers.WORKERS,
+    stage_levers.PINNING,
+    stage_levers.POOL,
+    stage_levers.SHORTER_WAIT,
+)
 _WORTH_BLAMING = 0.2
+_ABOUT_AS_GOOD = 0.25
+_BUSY = 0.7
 
 
 class Cause(NamedTuple):
@@ -31,11 +41,18 @@ class Cause(NamedTuple):
 
 
 class Inquiry:
-    """`found` are the experiments that helped, the best first."""
+    """`changes` were tried, and `found` are the experiments that helped, the best first."""
 
-    def __init__(self, lab: Lab, trial: Trial, found: Sequence[Experiment]) -> None:
+    def __init__(
+        self, lab: Lab, trial: Trial, changes: Sequence[Change], found: Sequence[Experiment]
+    ) -> None:
         self._lab, self._trial, self._found = lab, trial, found
         self._scenario, self._model = lab.variants.scenario, trial.model
+        # Levers compare fairly only at their first doubling.
+        helped = {each.changes[0].lever for each in found if len(each.changes) == 1}
+        steps = filter(None, lab.run([(change,) for change in changes if change.lever in helped]))
+        self._first_steps = [each for each in steps if each.score.beats(lab.base)]
+        self._first_steps.sort(key=lambda each: each.score)
         self._strong = [c.lever for each in self._strongest() for c in each.changes]
 
     def cause(self) -> Cause:
@@ -47,16 +64,14 @@ class Inquiry:
         return next(filter(None, (test() for test in tests)), None) or self._saturation()
 
     def _strongest(self) -> Sequence[Experiment]:
-        """The cures, single ones if there are any; or else those that did about the most."""
+        """The changes that cure it alone; or else those whose first step did about the most."""
         singles = [each for each in self._found if len(each.changes) == 1]
-        for group in (singles, self._found):
-            if cures := [each for each in group if each.score.met]:
-                return cures
-        group = singles or self._found
-        state, gap = min((each.score for each in group), default=self._lab.base)
-        base = self._lab.base
-        halfway = (gap + base.gap) / 2 if state == base.state else math.inf
-        return [each for each in group if each.score <= (state, halfway)]
+        if cures := [each for each in singles if each.score.met]:
+            return cures
+        group, base = self._first_steps or self._found, self._lab.base
+        state, gap = min((each.score for each in group), default=base)
+        near = gap + _ABOUT_AS_GOOD * (base.gap - gap if state == base.state else abs(gap))
+        return [each for each in group if each.score <= (state, near)]
 
     def _lever(self, *whats: str) -> Lever | None:
         return next((lever for lever in self._strong if lever.what in whats), None)
@@ -71,8 +86,8 @@ class Inquiry:
         trial = self._trial
         if lever := self._lever(stage_levers.POOL):
             return self._at_stage("pool", lever, sentences.pool(trial, lever.where))
-        lever = self._lever(stage_levers.PINNING)
-        if lever and (self._full() is None or self._scenario.file.stages[lever.where].pinned):
+        lever = self._lever(stage_levers.PINNING, stage_levers.SHARING)
+        if lever and self._is_busy(lever.where) and not self._full():
             return self._at_stage("pinning", lever, sentences.pinning(trial, lever.where))
         if lever := self._lever(stage_levers.SHORTER_WAIT):
             timeout_ns = self._scenario.file.stages[lever.where].batch.timeout
@@ -120,11 +135,11 @@ class Inquiry:
 
     def _saturation(self) -> Cause:
         trial, full = self._trial, self._full()
-        if lever := self._lever(*_BATCH_LEVERS):
-            resource = full or self._relieved()
+        if (lever := self._lever(*_BATCH_LEVERS)) and (full or self._is_busy(lever.where)):
+            resource = full or f"stage:{lever.where}"
             text = sentences.batch(trial, lever.where, resource)
             return Cause("batch-size", lever.where, text, resource, lever)
-        lever = self._lever(stage_levers.WORKERS, stage_levers.IN_FLIGHT)
+        lever = self._lever(stage_levers.WORKERS, stage_levers.PINNING)
         resource = full or (lever and lever.relieves) or self._relieved()
         if resource.startswith("stage:"):
             stage = resource.removeprefix("stage:")
@@ -134,21 +149,21 @@ class Inquiry:
 
     def _full(self) -> str | None:
         """The busiest engine that is full, and whose relief helps."""
-        relieved = {c.lever.relieves for each in self._found for c in each.changes}
+        relieved = {
+            c.lever.relieves for each in self._first_steps or self._found for c in each.changes
+        }
         loads = self._trial.observed.loads
         engines = sorted(self._model.resources, key=loads.__getitem__, reverse=True)
         full = (self._model.resources[e] for e in engines if loads[e] >= waiting.FULL)
         return next((resource for resource in full if resource in relieved), None)
 
+    def _is_busy(self, stage: str) -> bool:
+        return self._trial.observed.loads[f"stage:{stage}"] >= _BUSY
+
     def _relieved(self) -> str:
-        """The resource whose relief helped most. More of one counts before a faster op on it."""
-        if full := self._full():
-            return full
-        singles = [each for each in self._found if len(each.changes) == 1] or self._found
-        strong = [each for each in singles if each.changes[0].lever in self._strong]
-        for group in (strong, singles):
-            levers = [change.lever for each in group for change in each.changes]
-            levers.sort(key=lambda lever: lever.what == cost_levers.FASTER)
-            if resource := next(filter(None, (lever.relieves for lever in levers)), None):
-                return resource
-        return waiting.bottleneck(self._trial)
+        """A full engine, or else the resource of which twice as much helped most."""
+        steps = (each.changes[0].lever for each in self._first_steps)
+        levers = [lever for lever in steps if lever.what in _RELIEFS]
+        levers = levers or [change.lever for each in self._found for change in each.changes]
+        helping = filter(None, (lever.relieves for lever in levers))
+        return self._full() or next(helping, None) or waiting.bottleneck(self._trial)

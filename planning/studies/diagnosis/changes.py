@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from topscv_sim.backends.hardware.cost import written_time
 from topscv_sim.formats.schema import keyword
 from topscv_sim.planning.scenario.loading import Scenario
 
@@ -57,6 +58,11 @@ def ladder(
     for value in reversed(list(dict.fromkeys(values))):
         rungs = (Change(lever, settings(value), text(value), rungs), *rungs)
     return list(rungs[:1])
+
+
+def round_time(ns: float) -> str:
+    """To two figures."""
+    return written_time(float(f"{ns:.2g}"))
 
 
 def settings_of(changes: Sequence[Change]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from topscv_sim.planning.analysis.demand import mean_objects, offered_rate, unlo
 from topscv_sim.planning.analysis.judging import Trial
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model, SourceModel, Timed, reached_from
-from topscv_sim.planning.studies.diagnosis.changes import as_written
+from topscv_sim.planning.studies.diagnosis.changes import as_written, round_time
 
 Settings = dict[str, Any]
 
@@ -30,13 +30,13 @@ def alone(scenario: Scenario, trial: Trial) -> Settings:
         lone_ns += batch.timeout or 0
         if batch.timeout is None and batch.max > 1:
             settings[f"stages.{stage.name}.batch.timeout"] = 0
-    client = {"arrival": "closed", "think": written_time(lone_ns, 2)}
+    client = {"arrival": "closed", "think": round_time(lone_ns)}
     settings[f"sources.{chosen.name}"] = _routing(scenario, chosen) | client
     # An object that few frames have needs more of them.
     rarity = min((mean_objects(stage.settings.fan_out) or 1 for stage in model.stages), default=1)
     frames = _LONE_FRAMES / min(1, max(rarity, 0.02))
-    duration = written_time(min(2 * frames * max(lone_ns, 1e3), 1e15), 2)
-    return settings | {"run.duration": duration, "run.warmup": written_time(2 * lone_ns, 2)}
+    duration = round_time(min(2 * frames * max(lone_ns, 1e3), 1e15))
+    return settings | {"run.duration": duration, "run.warmup": round_time(2 * lone_ns)}
 
 
 def without_slower_work(scenario: Scenario, trial: Trial) -> tuple[Settings, list[str]]:

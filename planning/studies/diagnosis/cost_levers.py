@@ -100,7 +100,7 @@ def _faster(scenario: Scenario, model: Model, use: _Use) -> list[Change]:
             Lever(FASTER, name, resource, Needs.FASTER_OP),
             _FACTORS,
             lambda factor: _stated_times(path, keys, factor),
-            lambda factor: f"{name}, {_times(factor)} as fast",
+            lambda factor: f"{name} {_times(factor)} as fast",
         )
     cost, engine = use.cost or op, str(use.engine)
     costs = scenario.hardware.costs[engine].get(cost, ())
@@ -111,7 +111,7 @@ def _faster(scenario: Scenario, model: Model, use: _Use) -> list[Change]:
         Lever(FASTER, name, resource, Needs.HARDWARE if resource == "link" else Needs.FASTER_OP),
         _FACTORS if costs else (),
         lambda factor: {f"device.costs.{engine}.{cost}": [_scaled(c, factor) for c in costs]},
-        lambda factor: f"{name}, {_times(factor)} as fast",
+        lambda factor: f"{name} {_times(factor)} as fast",
     )
 
 
@@ -171,7 +171,7 @@ def _waste(scenario: Scenario, model: Model) -> Iterator[Change]:
                     sides = zip(arguments["size"], alignment.value, strict=True)
                     size = "x".join(str(-(-side // step) * step) for side, step in sides)
                     lever, key = Lever(ALIGNED, name, resource), f"{path}.size"
-                    found[key] = Change(lever, {key: size}, f"{name} to {size}, with no padding")
+                    found[key] = Change(lever, {key: size}, f"{name} to the aligned size {size}")
     yield from found.values()
 
 

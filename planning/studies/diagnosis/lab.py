@@ -12,7 +12,7 @@ from topscv_sim.planning.studies.diagnosis.changes import Changes, settings_of
 from topscv_sim.planning.studies.diagnosis.scores import Score, State, score_of
 from topscv_sim.planning.studies.variants import Variants
 
-_ITEMS_A_TRIAL = 20_000
+_ITEMS_A_TRIAL = 12_000
 _ITEMS_A_REPLICATION = 30_000
 
 

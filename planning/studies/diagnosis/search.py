@@ -17,6 +17,7 @@ _SELDOM_HURT = {
     stage_levers.WORKERS,
     stage_levers.PINNING,
     stage_levers.POOL,
+    stage_levers.SHORTER_WAIT,
     cost_levers.FASTER,
     cost_levers.UNITS,
     cost_levers.MEMORY_SIZE,
@@ -103,9 +104,10 @@ def _one_after_another(lab: Lab, best: Experiment, needs: Needs) -> Experiment:
         changes = [
             c for c in changes if c.lever.needs <= needs and not c.settings.keys() & settings
         ]
-        if not (better := _climb(lab, best.changes, best.score, changes)):
+        tried = filter(None, lab.run([(*best.changes, change) for change in changes]))
+        if not (better := [each for each in tried if each.score.beats(best.score)]):
             break
-        best = min(better, key=rank)
+        (best,) = _climb(lab, best.changes, best.score, min(better, key=rank).changes[-1:])
     return best
 
 

@@ -46,10 +46,10 @@ def pinning(trial: Trial, name: str) -> str:
 def timeout(trial: Trial, name: str) -> str:
     index, stage = _stage(trial, name)
     batch, sizes = stage.settings.batch, trial.batches[index]
-    if batch.timeout is None:
+    if batch.timeout is None or 2 * sum(sizes[size] for size in batch.sizes) > sizes.total():
         waited = f": the slowest wait {time_text(late_split_ns(trial)[index, QUEUE])}" * bool(sizes)
         size = batch.sizes[0]
-        return f"Waiting for a batch. {name} has no timeout, and waits for {size} frames{waited}."
+        return f"Waiting for a batch to fill. {name} waits for {size} frames{waited}."
     over = trial.checks and batch.timeout >= trial.worst.limit_ns
     return (
         f"The batch timeout of {name}. Its batches hold {_mean_batch(trial, index):.1f} frames of "
@@ -140,7 +140,9 @@ def batch(trial: Trial, name: str, resource: str) -> str:
 def workers(trial: Trial, name: str) -> str:
     _, stage = _stage(trial, name)
     key, loads = f"stage:{name}", trial.observed.loads
-    engine = max(sorted(trial.observed.uses.get(key, ())), key=loads.__getitem__, default=None)
+    used = sorted(trial.observed.uses.get(key, ()))
+    engines = [each for each in used if trial.model.resources[each] not in ("host", "link")]
+    engine = max(engines or used, key=loads.__getitem__, default=None)
     return (
         f"The workers of {name}. Its {counted(stage.workers, 'worker')} "
         f"{'has' if stage.workers == 1 else 'have'} a load of {loads[key]:.0%} before any waiting"
@@ -162,12 +164,14 @@ def resource(trial: Trial, name: str) -> str:
         for index, stage in users
         if stage.settings.batch.max > 1 and trial.batches[index]
     ]
-    state = "is full" if load >= FULL else "is where the time goes"
-    return (
-        f"{name} {state}: its load is {load:.0%}, from {' and '.join(s.name for _, s in users)}"
-        + f", with batches of {', '.join(sizes)}" * bool(sizes)
-        + "."
-    )
+    names = ", ".join(stage.name for _, stage in users)
+    if load < FULL:
+        return (
+            f"Time on {name}, in {names}. It is not full (its load is {load:.0%}), but of all "
+            "resources it is the one whose relief helps most."
+        )
+    batches = f", with batches of {', '.join(sizes)}" * bool(sizes)
+    return f"{name} is full: the work of {names} puts a load of {load:.0%} on it{batches}."
 
 
 def _host_work(trial: Trial) -> str | None:

@@ -79,7 +79,7 @@ class StageLevers:
     def _workers(self) -> Iterator[Change]:
         keys, more = self._keys, [self._stage.workers * n for n in DOUBLINGS]
         if keys.workers is None:
-            text = "{} workers for {}, which all cameras share"
+            text = "{} shared workers for {}"
             yield from self._ladder(SHARING, "workers", more, text, True)
         else:
             yield from self._ladder(WORKERS, "workers", more, "{} workers for {}", True)
@@ -96,7 +96,7 @@ class StageLevers:
         """They may crowd others out of an engine, or fill the memory with their models."""
         if self._trial.out_of_memory or self._split_ns[WAIT] > self._split_ns[SERVICE]:
             fewer = [self._stage.workers // n for n in DOUBLINGS if self._stage.workers >= n]
-            yield from self._ladder(FEWER_WORKERS, "workers", fewer, "{} as the workers of {}")
+            yield from self._ladder(FEWER_WORKERS, "workers", fewer, "fewer workers for {1} ({0})")
 
     def _buffers(self) -> Iterator[Change]:
         pool, least = self._keys.pool, self._keys.batch.max
@@ -137,7 +137,7 @@ class StageLevers:
         if usual > 1 and usual not in batch.sizes and batch.timeout:
             lever = Lever(SHORTER_WAIT, self._name, f"stage:{self._name}")
             settings = {f"stages.{self._name}.batch.preferred": sorted([*batch.preferred, usual])}
-            yield Change(lever, settings, f"a batch of {usual} leaves {self._name} at once")
+            yield Change(lever, settings, f"a preferred batch size of {usual} at {self._name}")
 
     def _sized(self, what: str, sizes: list[int]) -> list[Change]:
         def text(size: int) -> str:
@@ -154,7 +154,7 @@ class StageLevers:
             stated = [s.settings.priority for s in model.stages if s is not self._stage]
             first = min(p or 0 for p in (*stated, *(s.settings.priority for s in model.sources)))
             if (self._keys.priority or 0) >= first:
-                text = "the engines serve {1} first"
+                text = "priority for {1} at the engines"
                 yield from self._ladder(PRIORITY, "priority", [first - 1], text)
         if self._keys.workers is None or not self._split_ns[QUEUE]:
             return
@@ -163,7 +163,11 @@ class StageLevers:
             names = [model.sources[n].name for n in judged]
             first = min(source.settings.priority for source in others) - 1
             settings = {f"sources.{name}.priority": first for name in names}
-            yield Change(Lever(PRIORITY, "queues"), settings, f"{', '.join(names)} queue first")
+            yield Change(
+                Lever(PRIORITY, "queues"),
+                settings,
+                f"priority for {' and '.join(names)} in the queues",
+            )
         yield from self._separate_stage()
 
     def _separate_stage(self) -> Iterator[Change]:
@@ -188,9 +192,7 @@ class StageLevers:
             f"sources.{source.name}.to": copy if whole else {kind: copy, DEFAULT_ROUTE: name},
         }
         if copy not in self._scenario.file.stages:
-            text = (
-                f"a copy of {name}, with workers of its own, for {source.name if whole else kind}"
-            )
+            text = f"a copy of {name} for {source.name if whole else kind}"
             yield Change(Lever(OWN_STAGE, name, f"stage:{name}"), settings, text)
 
     def _work_ns(self, visit: Any) -> float:

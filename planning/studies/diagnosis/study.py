@@ -41,7 +41,7 @@ def diagnose(
     found = sorted(search.experiments(lab, changes), key=search.rank)
     confirmed, refuted = _confirmed(lab, trial, _shortlist(found, most_settings), runner)
     found = [each for each in found if each not in refuted]
-    kind, where, text, bottleneck, lever = Inquiry(lab, trial, found).cause()
+    kind, where, text, bottleneck, lever = Inquiry(lab, trial, changes, found).cause()
     # Among equals, the change that meets the cause head on comes first.
     confirmed.sort(key=lambda pair: _standing(pair[0], pair[1], lever))
     return {
@@ -114,12 +114,16 @@ def _fix(changes: Changes, fresh: Trial, before: Trial) -> Json:
     latency = None if fresh.growth else fresh.check(whose, "p99", NEVER).latency
     return {
         "settings": loads(dumps(settings_of(changes), default=str)),
-        "text": ", and ".join(change.text for change in changes),
+        "text": _listed([change.text for change in changes]),
         "needs": needs_of(changes).word,
         "verdict": fresh.verdict,
         "p99_ms": latency and latency.value / 1e6,
         "throughput_per_s": fmean(throughputs(fresh)),
     }
+
+
+def _listed(texts: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(texts[:-1]), texts[-1])))
 
 
 def _tried(lab: Lab, changes: Sequence[Change], found: Sequence[Experiment]) -> list[Json]:
