@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
 from rich.console import Console
 from rich.text import Text
 
@@ -39,6 +40,11 @@ def report(result: "Result", out: Path | None, as_json: bool) -> None:
         files = [] if out is None else result.save(out)
     if files and not as_json:
         say(f"\nWrote {', '.join(file.name for file in files)} in {out}.")
+
+
+def stop_if_a_gate_failed(result: "Result") -> None:
+    if any(gate["failed"] for gate in result["gates"]):
+        raise typer.Exit(1)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from topscv_sim.cli.options import (
     cache_choice,
     percentage,
 )
-from topscv_sim.cli.output import print_json, report, say
+from topscv_sim.cli.output import print_json, report, say, stop_if_a_gate_failed
 
 _EXIT_STATUS = {"pass": 0, "no-goal": 0, "fail": 1, "unstable": 1, "inconclusive": 3}
 
@@ -60,6 +60,9 @@ def capacity(
     fleet: Annotated[float | None, typer.Option(help="Size a fleet for this many in all.")] = None,
     margin: Annotated[str, typer.Option(help="The share of each card to leave unused.")] = "0%",
     spare: Annotated[int, typer.Option(help="Spare cards in the fleet.")] = 0,
+    at_least: Annotated[
+        str | None, typer.Option(metavar="N", help="Exit 1 if one card carries less than this.")
+    ] = None,
     sensitivity: Annotated[bool, typer.Option(help="Try each unmeasured cost 20% off.")] = True,
     settings: Settings = None,
     jobs: Jobs = None,
@@ -80,6 +83,7 @@ def capacity(
         fleet=fleet,
         margin=percentage(margin, "--margin"),
         spare=spare,
+        at_least=at_least,
         sensitivity=sensitivity,
         fixes=fixes,
         jobs=jobs,
@@ -89,6 +93,7 @@ def capacity(
         simulator=simulator,
     )
     report(result, out, as_json)
+    stop_if_a_gate_failed(result)
     beyond = result["beyond_capacity"]
     if not result["capacity"] and beyond and beyond["verdict"] == "inconclusive":
         raise typer.Exit(_EXIT_STATUS["inconclusive"])

@@ -95,6 +95,36 @@ def test_a_capacity_of_zero_is_an_answer(run):
     assert (result.returncode, strict_json(result.stdout)["capacity"]) == (0, 0)
 
 
+@pytest.mark.parametrize(
+    ("options", "status", "line"),
+    [
+        ("6", 0, "Gate holds: the capacity is 6, and must be at least 6."),
+        ("8", 1, "Gate failed by 2: the capacity is 6, and must be at least 8."),
+        ("200 --search rate", 0, "Gate holds: the capacity is 200/s"),
+        ("201/s --search rate", 1, "at least 201/s. The search goes in steps, and its next is 202"),
+    ],
+)
+def test_a_gate_on_capacity_sets_the_status(run, options, status, line):
+    result = run(f"capacity plan.yaml --no-fixes --no-sensitivity --at-least {options}")
+    assert result.returncode == status
+    assert line in result.stdout.splitlines()[1]
+
+
+def test_a_failed_gate_is_in_the_json_and_the_files_are_written(run):
+    result = run("capacity plan.yaml --no-fixes --no-sensitivity --at-least 8 --json")
+    gate = {"gate": "at least 8", "failed": True, "by": 2, "at_least": 8}
+    assert (result.returncode, strict_json(result.stdout)["gates"]) == (1, [gate])
+    for time_ms in (5, 7):
+        setting = f"stages.detect.ops.work.time={time_ms}ms"
+        Path(f"{time_ms}.json").write_text(run(f"run plan.yaml --set {setting} --json").stdout)
+    assert run("compare 5.json 7.json").returncode == 0
+    assert run("compare 5.json 7.json --fail-if p99+50%").returncode == 0
+    result = run("compare 5.json 7.json --fail-if p99+10% --fail-if throughput-5% --json --out o")
+    assert result.returncode == 1
+    assert [gate["failed"] for gate in strict_json(result.stdout)["gates"]] == [True, False]
+    assert "p99+10% failed" in Path("o/report.html").read_text(encoding="utf-8")
+
+
 def test_a_sweep_with_unstable_points_is_an_answer(run):
     result = run(
         "sweep plan.yaml --vary sources.cameras.count=1,7 --json --out out "
@@ -120,6 +150,15 @@ def test_a_sweep_with_unstable_points_is_an_answer(run):
         ("run plan.yaml --jobs 0", "jobs"),
         ("capacity plan.yaml --fleet 9 --margin 20", "--margin: '20' has no unit"),
         ("capacity plan.yaml --fleet inf", "fleet"),
+        ("capacity plan.yaml --at-least 0", "at_least must be above 0"),
+        ("capacity plan.yaml --at-least nan", "at_least must be finite"),
+        ("capacity plan.yaml --at-least 6.5", "a whole count"),
+        ("capacity plan.yaml --at-least 30/s", "or search the rate"),
+        (
+            "capacity plan.yaml --at-least 30ms --search rate",
+            "at_least: '30ms' has an unknown unit",
+        ),
+        ("compare a b --fail-if p99+10", "gate 'p99+10': '10' has no unit"),
         ("sweep plan.yaml", "--vary"),
         ("sweep plan.yaml --vary run.seed=1 --vary run.seed=2", "twice"),
     ],

@@ -33,6 +33,7 @@ def capacity_blocks(answer: Json, recording: Recording | None = None) -> list[Bl
         of_run = [PageOnly(details(run, None, "At the least load") if run else [])]
     return [
         _headline(answer, run),
+        *(_gate(answer, gate) for gate in answer["gates"]),
         *map(Text, _fleet(answer)),
         *diagnosis_blocks(
             answer, "What stops more:" if capacity else "Why:", partial(_gain, answer)
@@ -77,6 +78,20 @@ def _headline(answer: Json, run: Json | None) -> Headline:
         ranges = ", ".join(f"{low:g} to {high:g}" for low, high in passing)
         reason = f"Not every smaller load passes: only {ranges}."
     return Headline(f"One card carries {load} with {goals}.", title, "", reason)
+
+
+def _gate(answer: Json, gate: Json) -> Block:
+    least, capacity = gate["at_least"], answer["capacity"]
+    unit = "/s" * (answer["search"] == "rate")
+    figures = f"the capacity is {capacity:,g}{unit}, and must be at least {least:,.12g}{unit}."
+    if not gate["failed"]:
+        return Text(f"Gate holds: {figures}")
+    above = [point["value"] for point in answer["points"] if point["value"] > capacity]
+    if answer["at_search_limit"]:
+        figures += " The search goes no higher."
+    elif unit and above and above[0] > least:
+        figures += f" The search goes in steps, and its next is {above[0]:,g}/s."
+    return Caution(f"Gate failed by {gate['by']:,g}{unit}: {figures}")
 
 
 def _fleet(answer: Json) -> list[str]:

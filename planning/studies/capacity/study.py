@@ -11,6 +11,7 @@ from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.loading import Scenario, ScenarioSource
 from topscv_sim.planning.studies.capacity.axis import Axis
 from topscv_sim.planning.studies.capacity.fleet import fleet_of
+from topscv_sim.planning.studies.capacity.gate import gate_row, least_load
 from topscv_sim.planning.studies.capacity.result import CapacityResult
 from topscv_sim.planning.studies.capacity.search import FRESH_SEEDS, searched
 from topscv_sim.planning.studies.capacity.sensitivity import sensitivity_of
@@ -31,6 +32,7 @@ def capacity(
     fleet: float | None = None,
     margin: float = 0,
     spare: int = 0,
+    at_least: float | str | None = None,
     sensitivity: bool = True,
     fixes: bool = True,
     jobs: int | None = None,
@@ -46,6 +48,7 @@ def capacity(
         fleet: The count, or the frames a second, that all the cards must carry together.
         margin: The share of each card's capacity to leave unused, as in 0.2.
         spare: Cards to add beyond those.
+        at_least: The count or the rate that one card must carry. `gates` says whether it does.
         sensitivity: Also find the capacity with each cost that is not measured 20% off.
         fixes: Also find what stops a larger load, and what would carry more.
     """
@@ -58,6 +61,8 @@ def capacity(
         if fleet is not None and not 0 < checks.number(fleet, "fleet") <= 1e12:
             raise ArgumentError(f"fleet must be above 0 and at most 1e12, not {fleet}")
     axis = Axis.of(Scenario.open(scenario, settings), source, search)
+    with checks.blaming("capacity"):
+        least = None if at_least is None else least_load(at_least, axis.key)
     with Runner(jobs, progress, cluster, cache, simulator) as runner:
         runner.say(f"Upper bound, with no waiting: {axis.listed_bounds()}.")
         searching, steps = searched(axis, runner)
@@ -67,6 +72,7 @@ def capacity(
         model = searching.costed_model(steps)
         answer["sensitivity"] = sensitivity_of(searching, model, steps) if sensitivity else []
     answer["fleet"] = fleet and fleet_of(axis, answer["capacity"], float(fleet), margin, spare)
+    answer["gates"] = [gate_row(least, answer["capacity"])] if least else []
     trial = searching.trial(steps)
     focus = Focus.of(trial, runner.simulator, FRESH_SEEDS) if trial else None
     return CapacityResult(answer, focus, axis.scenario.files)

@@ -3,11 +3,10 @@
 from itertools import groupby
 
 from topscv_sim.planning.analysis.summary import Json
+from topscv_sim.planning.studies.compare.figures import OWN, STAGES
 from topscv_sim.profiling.comparison import PATH, SPAN
-from topscv_sim.report.blocks import Block, Headline, Section, Table, Text
+from topscv_sim.report.blocks import Block, Caution, Headline, Section, Table, Text
 from topscv_sim.report.words import mebibytes, time_text
-
-STAGES = "mean frame, by stage"
 
 _MOST_ROWS = 12
 _MOST_MOVERS = 3
@@ -24,12 +23,40 @@ _SHOWN = {
 
 
 def comparison_blocks(comparison: Json) -> list[Block]:
-    headline, *remarks = _sentences(comparison)
+    title, gates = f"Two simulated {comparison['compared']}, compared", comparison["gates"]
+    lines = _sentences(comparison)
+    headline = _verdict(gates, title) if gates else Headline(lines.pop(0), title)
     return [
-        Headline(headline, f"Two simulated {comparison['compared']}, compared"),
-        *map(Text, remarks),
+        headline,
+        *(Caution(_gate(row, comparison)) for row in gates if row["failed"]),
+        *(Text(_gate(row, comparison)) for row in gates if not row["failed"]),
+        *map(Text, lines),
         Section("What moved", _tables(comparison)),
     ]
+
+
+def _verdict(gates: list[Json], title: str) -> Headline:
+    if failed := dict.fromkeys(row["gate"] for row in gates if row["failed"]):
+        return Headline(f"{' and '.join(failed)} failed.", title, "fail")
+    return Headline("Every gate holds.", title, "pass")
+
+
+def _gate(row: Json, comparison: Json) -> str:
+    start = f"Gate {row['gate']} {'failed' if row['failed'] else 'holds'}"
+    what, shown = " ".join(filter(None, (row["name"], row["frames"]))), _SHOWN[row["unit"]]
+    if row["by"] is None:
+        side, which = ("after", "second") if row["after"] is None else ("before", "first")
+        unstable = comparison[side]["verdict"] == "unstable"
+        why = "is unstable" if unstable else "completed no such frame"
+        return f"{start}: the {which} run {why}, so it has no {what}."
+    change = row["after"] - row["before"]
+    if row["failed"]:
+        by = f"{100 * row['by']:.3g} points" if row["unit"] == "share" else shown(row["by"])
+        start += f" by {by}"
+    line = f"{start}: {_moved(what, row | {'change': change})}"
+    if change and row["within_intervals"]:
+        line += " That is within the 95% intervals, so it may be chance."
+    return line
 
 
 def _sentences(comparison: Json) -> list[str]:
@@ -57,6 +84,9 @@ def _of_runs(comparison: Json, rows: dict[tuple[str, str], Json]) -> list[str]:
             f"That is {'within' if comparison['within_intervals'] else 'beyond'} the 95% intervals "
             f"({', then '.join(spans)}){', so it may be chance' * comparison['within_intervals']}.",
         )
+    for (group, name), row in rows.items():
+        if name == "p99" and group.startswith(OWN) and row["change"]:
+            lines.append(_moved(f"p99 {group.removeprefix(OWN)}", row))
     throughput = rows.get(("overall", "throughput"))
     if throughput and abs(throughput["change"]) > _WORTH_SAYING * throughput["before"]:
         lines.append(_moved("Throughput", throughput))

@@ -15,6 +15,7 @@ from topscv_sim.formats.reading import decoded, read_bytes
 MAX_BYTES = 64 * 2**20
 
 Amount = Annotated[float, Field(ge=0, le=1e30, strict=True)]
+Interval = tuple[Amount, Amount]
 
 
 class _Stage(BaseModel):
@@ -33,12 +34,26 @@ class _Memory(BaseModel):
 
 class _Frames(BaseModel):
     offered: Amount
+    completed: Amount
     skipped: Amount
     dropped: Amount
     unfinished: Amount
 
 
-class _Goal(BaseModel):
+class _Latencies(BaseModel):
+    latency_ms: dict[str, Amount] | None = None
+    p99_interval_ms: Interval | None = None
+
+
+class _Source(_Latencies):
+    frames: _Frames
+
+
+class Goal(_Latencies):
+    sources: list[str]
+    stage: str | None = None
+    metric: str
+    value_ms: Amount | None
     missed: Amount | None
 
 
@@ -55,9 +70,10 @@ class SavedRun(BaseModel):
     bottleneck: str
     throughput_per_s: Amount
     frames: _Frames
-    goals: list[_Goal]
+    goals: list[Goal]
     latency_ms: dict[str, Amount] | None
-    p99_interval_ms: tuple[Amount, Amount] | None
+    p99_interval_ms: Interval | None
+    sources: dict[str, _Source]
     stages: dict[str, _Stage]
     engines: dict[str, _Engine]
     memory: _Memory

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,44 +11,52 @@ from topscv_sim.common import checks
 from topscv_sim.common.errors import ArgumentTypeError
 from topscv_sim.formats.schema import FORMAT
 from topscv_sim.formats.writing import Files
-from topscv_sim.planning.analysis.summary import Json, missed
-from topscv_sim.planning.studies.compare.blocks import STAGES, comparison_blocks
+from topscv_sim.planning.analysis.summary import Json
+from topscv_sim.planning.studies.compare import figures
+from topscv_sim.planning.studies.compare.blocks import comparison_blocks
+from topscv_sim.planning.studies.compare.figures import Measured
+from topscv_sim.planning.studies.compare.gates import OF_PROFILES, OF_RUNS, Gate, gates_of
 from topscv_sim.planning.studies.compare.saved_run import SavedRun, checked_run, read_run
 from topscv_sim.planning.studies.result import Result, report_file
 from topscv_sim.profiling import comparison as profiles
-from topscv_sim.profiling.comparison import Figure, Figures, grouped
+from topscv_sim.profiling.comparison import Figures
 from topscv_sim.profiling.profile import Profile
 from topscv_sim.report.blocks import Block
 
 Comparable = Profile | Mapping[str, Any] | str | os.PathLike[str]
 
-_PARTS = {"queue": "in the queue", "wait": "waiting", "service": "in service"}
-
 
 class Comparison(Result):
-    """Two runs side by side. Its one table is changes."""
+    """Two runs side by side. Its tables are changes and gates."""
 
     def _blocks(self) -> list[Block]:
         return comparison_blocks(self._data)
 
     def _rows(self) -> dict[str, list[Json]]:
-        return {"changes": self["changes"]}
+        return {"changes": self["changes"], "gates": self["gates"]}
 
     def _files(self, folder: Path) -> Files:
         return report_file(folder, self._blocks())
 
 
-def compare(before: Comparable, after: Comparable) -> Comparison:
+def compare(
+    before: Comparable, after: Comparable, *, fail_if: str | Iterable[str] | None = None
+) -> Comparison:
     """What moved from one profile to another, or from one result of `run` to another.
 
     A result may be the object, its dict, its `result.json`, or the folder that holds that.
+
+    Args:
+        fail_if: Gates such as `p99+10%` or `throughput-20/s`. Each gets rows in `gates`, which
+            say whether the figure moved further than that. A gate that fails raises nothing.
     """
     with checks.blaming("compare"):
         if isinstance(before, Profile) and isinstance(after, Profile):
-            return Comparison(_of_profiles(before, after))
+            return Comparison(_of_profiles(before, after, gates_of(fail_if, OF_PROFILES)))
+        gates = gates_of(fail_if, OF_RUNS)
         paths = [Path(side) for side in (before, after) if isinstance(side, str | os.PathLike)]
         inputs = [*paths, *(path / "result.json" for path in paths)]
-        return Comparison(_of_runs(_run(before, "before"), _run(after, "after")), inputs)
+        return Comparison(_of_runs(_run(before, "before"), _run(after, "after"), gates), inputs)
 
 
 def _run(source: object, which: str) -> SavedRun:
@@ -62,18 +70,32 @@ def _run(source: object, which: str) -> SavedRun:
     )
 
 
-def _of_profiles(before: Profile, after: Profile) -> Json:
+def _of_profiles(before: Profile, after: Profile, gates: list[Gate]) -> Json:
+    first, second = profiles.figures(before), profiles.figures(after)
+    # A task may be called `span` too.
+    overall = [
+        Measured(
+            {figure: value for figure, value in side.items() if figure.group == "overall"}, None
+        )
+        for side in (first, second)
+    ]
     return {
         "format": FORMAT,
         "compared": "profiles",
-        "changes": _changes(profiles.figures(before), profiles.figures(after)),
+        "changes": _changes(first, second),
+        "gates": [row for gate in gates for row in gate.judged(overall[0], overall[1], None)],
         "findings": _gone_and_new(profiles.findings(before), profiles.findings(after)),
     }
 
 
-def _of_runs(before: SavedRun, after: SavedRun) -> Json:
+def _of_runs(before: SavedRun, after: SavedRun, gates: list[Gate]) -> Json:
     runs = {"before": before, "after": after}
-    first, second = before.p99_interval_ms, after.p99_interval_ms
+    pairs: dict[str | None, tuple[Measured, Measured]] = {
+        None: (figures.overall(before), figures.overall(after))
+    }
+    for frames in figures.judged_apart([before, after]):
+        pairs[frames.words] = figures.own(before, frames), figures.own(after, frames)
+    changes = [row for a, b in pairs.values() for row in _changes(a.figures, b.figures)]
     return {
         "format": FORMAT,
         "compared": "runs",
@@ -82,27 +104,16 @@ def _of_runs(before: SavedRun, after: SavedRun) -> Json:
             | {"assumed_costs": sum(cost.standing == "assumed" for cost in run.costs)}
             for side, run in runs.items()
         },
-        "within_intervals": first and second and first[0] <= second[1] and second[0] <= first[1],
-        "changes": _changes(_figures(before), _figures(after)),
+        "within_intervals": figures.within_intervals(*pairs[None]),
+        "changes": changes + _changes(figures.by_part(before), figures.by_part(after)),
+        "gates": [
+            row
+            for gate in gates
+            for frames, pair in pairs.items()
+            for row in gate.judged(*pair, frames)
+        ],
         "cautions": _gone_and_new(*({text: text for text in r.cautions} for r in runs.values())),
     }
-
-
-def _figures(run: SavedRun) -> Figures:
-    found = grouped("latency", "ms", run.latency_ms or {})
-    found[Figure("overall", "throughput", "per_s")] = run.throughput_per_s
-    if run.verdict != "unstable":  # With a growing backlog, these only say how long the run was.
-        found[Figure("overall", "late or lost", "share")] = missed(run.model_dump())
-        found[Figure("overall", "peak memory", "bytes")] = run.memory.peak_bytes
-    for name, stage in run.stages.items():
-        for part, ms in (stage.mean_split_ms or {}).items():
-            found[Figure(STAGES, f"{name}, {_PARTS.get(part, part)}", "ms")] = ms
-    dropped = {name: s.dropped_full + s.dropped_old for name, s in run.stages.items()}
-    offered = max(1, run.frames.offered)
-    found |= grouped("dropped", "share", {name: n / offered for name, n in dropped.items()})
-    return found | grouped(
-        "utilization", "share", {n: e.utilization for n, e in run.engines.items()}
-    )
 
 
 def _changes(before: Figures, after: Figures) -> list[Json]:
