@@ -74,7 +74,7 @@ def test_the_host_can_run_what_was_measured_on_it(monkeypatch, opencv):
     on_host = [{name: {**keys, "backend": "host"}} for op in ops for name, keys in op.items()]
     settings = {"sources.cameras.input.size": "96x64", "stages.prepare.ops": [*on_host, "upload"]}
     example = ROOT / "examples" / "preprocess_on_card.yaml"
-    run = ts.run(example, SHORT | settings | {"device": result["profile"]}, jobs=1)
+    run = ts.run(example, SHORT | settings | {"device": result["profile"]}, jobs=1, fixes=False)
     standings = {cost["cost"]: cost["standing"] for cost in run["costs"]}
     assert {standings[f"costs.host.{op}"] for op in ("decode", "resize", "normalize")} == {
         "measured"
@@ -117,5 +117,7 @@ def test_the_command_refuses_bad_options(table, option, value, message):
 
 @pytest.mark.parametrize("name", ["t4", "atlas300i-duo"])
 def test_the_camera_example_runs_on_the_other_cards(name):
-    result = ts.run(ROOT / "examples" / "cameras.yaml", SHORT | {"device": name}, jobs=1)
+    result = ts.run(
+        ROOT / "examples" / "cameras.yaml", SHORT | {"device": name}, jobs=1, fixes=False
+    )
     assert result["throughput_per_s"] == pytest.approx(16 * 30, rel=0.02)

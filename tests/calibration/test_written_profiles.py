@@ -28,7 +28,7 @@ def scenario(profile, ops, input=None, **stage):
     run = {"duration": "1s", "warmup": 0, "replications": 1}
     stages = {"only": {"ops": ops, **stage}}
     data = {"format": 1, "device": profile, "run": run, "sources": {"s": source}, "stages": stages}
-    return ts.run(data, jobs=1)
+    return ts.run(data, jobs=1, fixes=False)
 
 
 def durations_us(result, name):

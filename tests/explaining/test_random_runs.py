@@ -58,7 +58,9 @@ def test_the_parts_of_every_task_add_up(seed):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_the_parts_of_every_frame_add_up(seed):
-    result = ts.run(random_scenario(4000 + seed, 15, 200, "1ms", shed=seed % 2), jobs=1)
+    result = ts.run(
+        random_scenario(4000 + seed, 15, 200, "1ms", shed=seed % 2), jobs=1, fixes=False
+    )
     profile, rng = result.profile(seed % 3 * 30_000_000, 200_000_000), random.Random(seed)
     frames = profile.frames
     assert list(frames[PARTS].sum(axis=1)) == list(frames["end_ns"] - frames["captured_ns"])

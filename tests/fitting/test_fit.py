@@ -35,7 +35,7 @@ def test_it_recovers_two_costs_and_predicts_a_second_table(batcher):
     assert result["held_out_error"]["mean_ms"]["worst"] < 0.01
     assert result["check_error"]["p99_ms"]["worst"] < 0.01
     assert result["cautions"] == []
-    rerun = ts.run(batcher, result["settings"], jobs=1)
+    rerun = ts.run(batcher, result["settings"], jobs=1, fixes=False)
     assert rerun["latency_ms"]["mean"] == result["rows"][0]["fitted"]
     assert [(c["standing"], c["source"]) for c in rerun["costs"]] == [
         ("assumed", "Fitted to the table")
@@ -116,7 +116,10 @@ def test_an_overhead_that_the_file_does_not_state_is_fitted_and_marked(batcher):
     path = "device.overheads.sync"
     result = fit(batcher, by_batch(time=5, per_item=2), {path: ("100us", "10ms")})
     assert float(result["settings"][path]["value"][:-2]) == pytest.approx(3e6, rel=0.01)
-    costs = {c["cost"]: c["source"] for c in ts.run(batcher, result["settings"], jobs=1)["costs"]}
+    costs = {
+        c["cost"]: c["source"]
+        for c in ts.run(batcher, result["settings"], jobs=1, fixes=False)["costs"]
+    }
     assert costs["overheads.sync"] == "Fitted to the table"
 
 

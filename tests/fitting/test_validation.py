@@ -61,13 +61,15 @@ def test_collecting_in_order_makes_the_busiest_core_set_the_pace(threads, per_s)
         "stages.process.ops.host.time": 0,
         "stages.infer.ops.work.time": "30ms",
     }
-    result = ts.run(VALIDATION / "rk3588.yaml", settings | {"run.duration": "3s"}, jobs=1)
+    result = ts.run(
+        VALIDATION / "rk3588.yaml", settings | {"run.duration": "3s"}, jobs=1, fixes=False
+    )
     assert result["throughput_per_s"] == pytest.approx(per_s, rel=0.02)
 
 
 @pytest.mark.parametrize("name", ["deepstream", "sophon", "triton"])
 def test_the_scenarios_run(name):
-    result = ts.run(VALIDATION / f"{name}.yaml", {"run": {"duration": "1s"}}, jobs=1)
+    result = ts.run(VALIDATION / f"{name}.yaml", {"run": {"duration": "1s"}}, jobs=1, fixes=False)
     assert result["verdict"] == "no-goal"
     assert result["frames"]["completed"]
 

@@ -105,6 +105,6 @@ def test_a_scenarios_warp_costs_the_same_from_any_source():
             "sources": {"a": {"rate": "5/s", "input": {"codec": "raw", "size": size}, "to": "b"}},
             "stages": {"b": {"ops": ["upload", warp]}},
         }
-        return ts.run(scenario, jobs=1)["latency_ms"]["mean"]
+        return ts.run(scenario, jobs=1, fixes=False)["latency_ms"]["mean"]
 
     assert latency_ms("3840x2160") == latency_ms("640x480")

@@ -33,7 +33,7 @@ def saturated(device, ops, clients, seconds, source=(), **stage):
         "sources": {"clients": {"count": clients, "arrival": "closed", "to": "a", **dict(source)}},
         "stages": {"a": {"ops": ops, "workers": clients, **stage}},
     }
-    return ts.run(scenario, jobs=1)
+    return ts.run(scenario, jobs=1, fixes=False)
 
 
 def points(engine, op):

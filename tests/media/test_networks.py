@@ -289,7 +289,8 @@ def in_a_scenario(profile, infer, batch=4, timeout=None, **stage):
     stage |= {"batch": {"max": batch, "timeout": timeout}, "ops": [{"infer": infer}]}
     run = {"duration": "2s", "warmup": 0, "replications": 1}
     result = ts.run(
-        {"device": profile, "run": run, "sources": {"s": source}, "stages": {"a": stage}}
+        {"device": profile, "run": run, "sources": {"s": source}, "stages": {"a": stage}},
+        fixes=False,
     )
     work = result.profile().packets.query("kind == 'work'").iloc[0]
     (cost,) = (row for row in result["costs"] if "infer" in row["cost"])

@@ -429,7 +429,7 @@ def scenario_with(input, folder, kind="hevc"):
         "stages: {decode: {ops: decode}}\n",
         encoding="utf-8",
     )
-    return ts.run(path, jobs=1)
+    return ts.run(path, jobs=1, fixes=False)
 
 
 def test_a_scenario_takes_its_codec_and_size_from_a_file_beside_it(tmp_path):

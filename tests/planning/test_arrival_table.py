@@ -190,7 +190,9 @@ def run(tmp_path):
         (tmp_path / "log.csv").write_text(text)
         source = {"arrival": "recorded", "file": str(tmp_path / "log.csv"), "to": "a", **keys}
         scenario = {"sources": {"s": source}, "stages": {"a": {"ops": [{"host": {"time": "1us"}}]}}}
-        return ts.run(scenario, {"run": {"warmup": 0, "replications": 1}}, jobs=1, cache=False)
+        return ts.run(
+            scenario, {"run": {"warmup": 0, "replications": 1}}, jobs=1, cache=False, fixes=False
+        )
 
     return run
 

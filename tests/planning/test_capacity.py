@@ -12,7 +12,9 @@ CLOSED = {"rate": None, "arrival": "closed"}
 
 
 def capacity(scenario, settings=None, **options):
-    return ts.capacity(scenario, settings, **{"jobs": 1, "sensitivity": False} | options)
+    return ts.capacity(
+        scenario, settings, **{"jobs": 1, "sensitivity": False, "fixes": False} | options
+    )
 
 
 def test_with_a_loose_goal_the_answer_is_the_spreadsheets():

@@ -20,7 +20,7 @@ SCHEMAS = ["scenario.schema.json", "profile.schema.json"]
 
 def run(name, duration, settings=None, warmup="200ms"):
     short = {"run": {"duration": duration, "warmup": warmup, "replications": 1}}
-    return ts.run(ROOT / "examples" / name, short | (settings or {}), jobs=1)
+    return ts.run(ROOT / "examples" / name, short | (settings or {}), jobs=1, fixes=False)
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)

@@ -25,7 +25,7 @@ def check_the_books(result):
 
 @pytest.mark.parametrize("seed", [*SEEDS, 234])
 def test_a_light_load_is_carried_in_full(seed):
-    result = ts.run(random_scenario(seed, 1000, 40_000, "1s", shed=False), jobs=1)
+    result = ts.run(random_scenario(seed, 1000, 40_000, "1s", shed=False), jobs=1, fixes=False)
     check_the_books(result)
     frames = result["frames"]
     assert result["verdict"] == "no-goal"
@@ -35,7 +35,7 @@ def test_a_light_load_is_carried_in_full(seed):
 @pytest.mark.parametrize("seed", [*SEEDS, 34, 102, 219])
 def test_a_rush_clears_once_the_sources_stop(seed):
     rush = random_scenario(1000 + seed, 4, 60_000, 0, shed=True, stop="100ms")
-    result = ts.run(rush, jobs=1)
+    result = ts.run(rush, jobs=1, fixes=False)
     check_the_books(result)
     frames = result["frames"]
     assert frames["completed"] + frames["skipped"] + frames["dropped"] == frames["offered"]
@@ -45,13 +45,13 @@ def test_a_rush_clears_once_the_sources_stop(seed):
 
 @pytest.mark.parametrize("seed", SEEDS[:10])
 def test_overload_keeps_the_books(seed):
-    check_the_books(ts.run(random_scenario(2000 + seed, 2, 200, 0, shed=True), jobs=1))
+    check_the_books(ts.run(random_scenario(2000 + seed, 2, 200, 0, shed=True), jobs=1, fixes=False))
 
 
 @pytest.mark.parametrize("seed", SEEDS[:8])
 def test_engines_are_at_least_as_busy_as_the_analytic_load(seed):
     steady = random_scenario(3000 + seed, 500, 200_000, "500ms", shed=False)
-    result = ts.run(steady, jobs=1)
+    result = ts.run(steady, jobs=1, fixes=False)
     assert not result["frames"]["unfinished"]
     for name, engine in result["engines"].items():
         assert engine["utilization"] >= 0.8 * engine["load"], name

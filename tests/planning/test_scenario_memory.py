@@ -119,7 +119,7 @@ def test_a_skipped_frame_does_not_queue_for_a_buffer_that_its_worker_holds():
 def test_a_small_pool_is_named_as_the_limit():
     stages = {"a": {"ops": ["upload"], "pool": 1, "to": "b"}, "b": stage(10, workers=8)}
     result = run(steady(5, input=RAW), stages)
-    assert (result["verdict"], result["bottleneck"]) == ("unstable", "memory")
+    assert (result["verdict"], result["bottleneck"]) == ("unstable", "stage:a")
 
 
 def test_too_many_sessions_is_a_result():

@@ -9,7 +9,9 @@ from support.one_stage import scenario, work
 
 
 def latency_ms(base, settings):
-    return ts.run(base, {"run.duration": "400ms"} | settings, jobs=1)["latency_ms"]["max"]
+    return ts.run(base, {"run.duration": "400ms"} | settings, jobs=1, fixes=False)["latency_ms"][
+        "max"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -45,14 +47,14 @@ def test_a_row_can_be_added_to_a_table_of_batch_sizes():
 
 def test_a_named_device_is_extended_whatever_the_order():
     settings = {"device.engines.sip.units": 12, "device": "gcu3"}
-    engines = ts.run(scenario(duration="300ms"), settings, jobs=1)["engines"]
+    engines = ts.run(scenario(duration="300ms"), settings, jobs=1, fixes=False)["engines"]
     assert (engines["sip"]["units"], engines["vcu"]["units"]) == (12, 8)
 
 
 def test_an_op_written_as_a_bare_name_can_be_given_arguments():
     video = {"rate": "10/s", "input": {"codec": "h264", "size": "640x480"}}
     base = scenario(video, {"ops": ["decode"]}, device="gcu3", duration="300ms")
-    result = ts.run(base, {"stages.detect.ops.decode.session_memory": "1 MiB"}, jobs=1)
+    result = ts.run(base, {"stages.detect.ops.decode.session_memory": "1 MiB"}, jobs=1, fixes=False)
     assert result["memory"]["sessions_bytes"] == 2**20
 
 
@@ -70,4 +72,4 @@ def test_an_op_written_as_a_bare_name_can_be_given_arguments():
 )
 def test_a_bad_path_or_value_says_what_is_wrong(path, message):
     with pytest.raises(ts.Error, match=message):
-        ts.run(scenario(stage={"ops": [work("1ms"), work("2ms")]}), {path: 3}, jobs=1)
+        ts.run(scenario(stage={"ops": [work("1ms"), work("2ms")]}), {path: 3}, jobs=1, fixes=False)

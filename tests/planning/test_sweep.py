@@ -25,7 +25,7 @@ def test_each_row_of_the_grid_is_the_run_with_its_settings():
     ]
     assert column(result, "verdict") == ["pass", "pass", "pass", "unstable"]
     for row in result["rows"]:
-        alone = ts.run(base, fixed | row["settings"], jobs=1).to_dict()
+        alone = ts.run(base, fixed | row["settings"], jobs=1, fixes=False).to_dict()
         assert {key: row[key] for key in alone} == alone
 
 

@@ -7,16 +7,20 @@ from topscv_sim.report.curves_picture import plot_curves
 
 
 def plot_sweep(points, goal_ms, caption):
+    def latencies(p99_ms):
+        interval = p99_ms and [p99_ms * 0.9, p99_ms * 1.1]
+        return {"latency_ms": p99_ms and {"p99": p99_ms}, "p99_interval_ms": interval}
+
     goal = {"metric": "p99", "limit_ms": goal_ms, "sources": ["cameras"], "missed": 0}
+    goal |= {"stage": None, "decides": True}
     rows = [
         {
             "settings": {"count": count, "device": device},
             "verdict": verdict,
             "best": verdict == "pass",
             "throughput_per_s": count * 30.0,
-            "latency_ms": p99_ms and {"p99": p99_ms},
-            "p99_interval_ms": p99_ms and [p99_ms * 0.9, p99_ms * 1.1],
-            "goals": [goal] if goal_ms else [],
+            **latencies(p99_ms),
+            "goals": [goal | latencies(p99_ms)] if goal_ms else [],
             "sources": ["cameras"],
             "frames": dict.fromkeys(["offered", "skipped", "dropped", "unfinished"], 0),
         }

@@ -13,7 +13,7 @@ SHEDDING = {"queue": {"limit": 2, "full": "drop-newest"}}
 
 
 def run(*arguments, **keywords):
-    result = ts.run(scenario(*arguments, **keywords), jobs=1)
+    result = ts.run(scenario(*arguments, **keywords), jobs=1, fixes=False)
     frames = dict(result["frames"])
     assert frames.pop("offered") == sum(frames.values())
     assert min(frames.values()) >= 0
@@ -39,7 +39,7 @@ def test_a_lone_camera_takes_its_service_time(goal, verdict):
 def test_each_kind_of_goal_judges_its_own_figure(metric, value_ms):
     in_step = scenario({"count": 4, "rate": "20/s", "phase": "in-step"})  # 5, 10, 15 and 20 ms
     for limit_ms, verdict in [(value_ms + 0.1, "pass"), (value_ms - 0.1, "fail")]:
-        result = ts.run(in_step, {"goal": {metric: f"{limit_ms}ms"}}, jobs=1)
+        result = ts.run(in_step, {"goal": {metric: f"{limit_ms}ms"}}, jobs=1, fixes=False)
         assert (result["verdict"], result["goals"][0]["value_ms"]) == (verdict, value_ms)
 
 
@@ -98,8 +98,8 @@ def test_an_overload_ends_soon_however_long_or_fast(monkeypatch, rate, duration)
 
     monkeypatch.setattr(Flow, "capture", counted)
     plan = scenario({"rate": rate}, run={"duration": duration, "replications": 1})
-    result = ts.run(plan, simulator="simpy")
-    assert ts.run(plan, simulator="compiled").to_dict() == result.to_dict()
+    result = ts.run(plan, simulator="simpy", fixes=False)
+    assert ts.run(plan, simulator="compiled", fixes=False).to_dict() == result.to_dict()
     assert result["verdict"] == "unstable"
     assert result["growth"]["frames_per_s"] == pytest.approx(int(rate[:-2]) - 200, rel=0.1)
 

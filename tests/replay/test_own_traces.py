@@ -80,7 +80,7 @@ def test_the_trace_of_a_replay_replays_exactly(path):
 
 def test_a_window_of_a_scenario_is_exact_but_for_its_edges_and_says_so(path):
     settings = {"run": {"duration": "500ms", "warmup": 0, "replications": 1}}
-    run = ts.run(ROOT / "examples/cameras.yaml", settings, jobs=1)
+    run = ts.run(ROOT / "examples/cameras.yaml", settings, jobs=1, fixes=False)
     run.profile(start_ns=200_000_000).save(path)
     result = replay(path)
     inside = result.tables()["ops"].query("240e6 < recorded_start_ns < 460e6")

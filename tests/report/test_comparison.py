@@ -20,7 +20,7 @@ def changes(comparison, group):
 
 def run(time="5ms", source=None, **settings):
     base = scenario(source, {"ops": [work(time)]}, goal="6ms", duration="1s")
-    return ts.run(base, settings, jobs=1)
+    return ts.run(base, settings, jobs=1, fixes=False)
 
 
 def saved(result, path):

@@ -32,9 +32,9 @@ def bin_early(monkeypatch):
 
 @pytest.mark.parametrize("replications", [1, 3])
 def test_percentiles_are_within_the_stated_error_and_all_else_is_exact(replications, monkeypatch):
-    exact = ts.run(plan(200, replications))
+    exact = ts.run(plan(200, replications), fixes=False)
     bin_early(monkeypatch)
-    binned = ts.run(plan(200, replications))
+    binned = ts.run(plan(200, replications), fixes=False)
     assert "0.4%" in binned["cautions"][-1]
     assert not exact["cautions"]
     for key in ("verdict", "frames", "throughput_per_s", "engines"):
@@ -60,7 +60,7 @@ def test_percentiles_are_within_the_stated_error_and_all_else_is_exact(replicati
 def test_the_p99_is_a_real_frame_whose_timeline_takes_no_simpy_run(monkeypatch):
     bin_early(monkeypatch)
     monkeypatch.setattr(reference, "Reference", None)
-    result = ts.run(plan(200, 1))
+    result = ts.run(plan(200, 1), fixes=False)
     frame = result.profile().frames.loc[result.p99_frame()]
     assert (frame["end_ns"] - frame["captured_ns"]) / 1e6 == result["latency_ms"]["p99"]
 
@@ -85,7 +85,7 @@ def test_a_window_late_in_a_run_of_billions_of_tasks(monkeypatch):
         sim.rows["control"]["orders"] = sim.rows["control"]["tasks"] = 2**32
         return sim
 
-    result = ts.run(plan(2, 1))
+    result = ts.run(plan(2, 1), fixes=False)
     early = result.profile(0, 10**8).tasks
     monkeypatch.setattr(compiled, "laid_out", as_if_late)
     late = result.profile(0, 10**8).tasks

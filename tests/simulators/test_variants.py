@@ -56,7 +56,7 @@ def test_searches_plan_each_shape_once(monkeypatch):
     planned, plan = [], variants.plan_pipeline
     monkeypatch.setattr(variants, "plan_pipeline", lambda s: planned.append(s) or plan(s))
     short = {"run.duration": "300ms", "run.replications": 2}
-    ts.capacity(CAMERAS, short)
+    ts.capacity(CAMERAS, short, fixes=False)
     assert len(planned) == 1
     grid = {"stages.detect.batch.max": [2, 4], "stages.prepare.ops.resize.size": ["64x64", "96x96"]}
     ts.sweep(CAMERAS, grid | {"stages.detect.ops.infer.time": ["1ms", "2ms"]}, short)

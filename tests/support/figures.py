@@ -3,16 +3,21 @@
 Run this file with a release's Python to print its figures, a line for each of the first N seeds.
 """
 
+import inspect
 import json
 import sys
 
 import topscv_sim as ts
 from support.hard_scenarios import first_accepted
 
+OPTIONS = {"jobs": 1, "cache": False}
+if "fixes" in inspect.signature(ts.run).parameters:  # Release 95a4ce0 has no experiments to skip.
+    OPTIONS["fixes"] = False
+
 
 def figures(seed):
     """No packet here takes no time: in a tie, release 95a4ce0 could start such a one too soon."""
-    result = first_accepted(seed, lambda plan: ts.run(plan, jobs=1, cache=False), released=True)
+    result = first_accepted(seed, lambda plan: ts.run(plan, **OPTIONS), released=True)
     stages = result["stages"].values()
     return [
         *result["frames"].values(),

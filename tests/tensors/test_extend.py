@@ -43,7 +43,9 @@ def test_an_added_op_works_eagerly_in_two_phases_and_in_a_graph(card, tile):
 
 
 def test_an_added_op_works_in_a_scenario(card, tile):
-    result = ts.run(scenario(card, {"tile": {"times": 3, "name": "mine"}}, "tile"), jobs=1)
+    result = ts.run(
+        scenario(card, {"tile": {"times": 3, "name": "mine"}}, "tile"), jobs=1, fixes=False
+    )
     assert result["engines"]["sip"]["utilization"] == pytest.approx(10 * 2 * 7e-6 / 24, rel=0.01)
     for op, message in [
         ({"tile": {"times": 0}}, "at least 1"),
@@ -52,7 +54,7 @@ def test_an_added_op_works_in_a_scenario(card, tile):
         ("tiles", "Did you mean 'tile'"),
     ]:
         with pytest.raises(ts.ScenarioError, match=message):
-            ts.run(scenario(card, op), jobs=1)
+            ts.run(scenario(card, op), jobs=1, fixes=False)
 
 
 def test_tensor_ops_in_a_scenario_cost_what_they_do_in_python():
@@ -63,7 +65,9 @@ def test_tensor_ops_in_a_scenario_cost_what_they_do_in_python():
     nn.mul(nn.upsample_trilinear(x, (16, 40, 8)), 0.5)
     dev.synchronize()
     file = scenario("gcu3") | {"stages": {"a": {"ops": ops}}}
-    assert ts.run(file, jobs=1)["latency_ms"]["max"] == pytest.approx(dev.now_ns / 1e6, rel=0.01)
+    assert ts.run(file, jobs=1, fixes=False)["latency_ms"]["max"] == pytest.approx(
+        dev.now_ns / 1e6, rel=0.01
+    )
 
 
 def test_additions_stay_on_their_card(card, tile):
@@ -110,7 +114,7 @@ def test_a_candidate_on_a_new_engine_beats_ours_where_it_can(card):
     assert dev.explain(cv.decode, encoded()).engine == "vcu"
     assert dev.explain(cv.decode, encoded(), backend="isp").packets[0].name == "upload"
     assert ts.ops(card).loc["resize", "isp"] == "preferred"
-    result = ts.run(scenario(card, {"resize": {"size": "32x8"}}), jobs=1)
+    result = ts.run(scenario(card, {"resize": {"size": "32x8"}}), jobs=1, fixes=False)
     assert result["engines"]["isp"]["utilization"] > result["engines"]["vpp"]["utilization"]
 
 

@@ -41,6 +41,7 @@ sources:
     rate: 25/s
     input: {video: clip.mp4}
     to: tensors
+  sampled: {rate: 40/s, to: sample}
 stages:
   prepare:
     workers: per-source
@@ -107,4 +108,12 @@ stages:
     ops:
       - host: {time: 100us}
       - infer: {name: tagger, precision: float16}
+  sample:
+    every: 2
+    others: pass
+    batch: {max: 4, preferred: [2], timeout: 5ms}
+    goal: {p99: 400ms}
+    ops:
+      - host: {time: 100us}
+    to: log
 goal: {mean: 400ms, p50: 400ms, p95: 400ms, p99: 400ms, max: 450ms}
