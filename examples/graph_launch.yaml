@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=scenario.schema.json
-# One thread prepares small tiles with six quick ops each. What does launching them as a graph buy?
+# One thread prepares small tiles with six quick ops each. Does launching them as a graph help?
 #   topscv-sim capacity graph_launch.yaml --search rate --no-sensitivity
 #   topscv-sim capacity graph_launch.yaml --search rate --no-sensitivity --set stages.prepare.graph=true
 # The host's one core spends its time in calls, and a graph is one call. gcu3's costs are assumed.

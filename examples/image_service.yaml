@@ -1,8 +1,8 @@
 # yaml-language-server: $schema=scenario.schema.json
 # One file in 20 is a PNG, which only the slow AP can decode. What does that do to the JPEGs?
 #   topscv-sim run image_service.yaml
-#   topscv-sim run image_service.yaml --set stages.decode.workers=12
-# They wait for workers that PNGs hold, though no engine is near full. More workers cure it, and so
+#   topscv-sim run image_service.yaml --set stages.decode.workers=6
+# They queue while PNGs hold every worker, though no engine is near full. More workers cure it, and so
 # does a copy of the decode stage for pngs alone. The infer cost is invented; gcu3's are assumed.
 format: 1
 run: {duration: 15s, warmup: 1s, replications: 3}

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=scenario.schema.json
-# The cameras send 200 frames a second, and the detector takes 100. Which frames should go?
+# The cameras send 200 frames a second, and the detector can do 100. Which frames should go?
 #   topscv-sim sweep overload.yaml --vary stages.detect.queue.full=block,drop-newest,drop-oldest --vary stages.detect.queue.limit=2,50
 # Blocking only moves the backlog upstream. Either way of dropping loses half the frames, but
 # drop-oldest and a short queue deliver fresher ones. The infer cost is invented.

@@ -1,9 +1,9 @@
 # yaml-language-server: $schema=scenario.schema.json
 # The pipeline of the vendor's sample client for the S60. What keeps it from 256 videos?
 #   topscv-sim sweep s60_client.yaml --vary sources.videos.count=128,256 --vary device.engines.host.units=16,32
-# The stages and the queues of 101 are the sample's, whose notes blame the host's CPU. The host and
+# The stages and the queue limits of 101 come from the sample, whose notes blame the host's CPU. The host and
 # infer costs are invented, as are `every`, the first queue, the resize's size and the worker counts.
-# Host threads are never preempted here, so on an overloaded host throughput falls further than it would.
+# Host threads are never preempted here, so on an overloaded host throughput falls further than on a real one.
 format: 1
 run: {duration: 2s, warmup: 1s, replications: 2}
 sources:

@@ -1,30 +1,20 @@
 """The code in the README, the manual and the notebooks runs, and prints what they say."""
 
 import re
-import shutil
-from pathlib import Path
 
-import matplotlib
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
 import topscv_sim as ts
-from support.networks import tiny_classifier
+from support.pages import PAGES, blocks, write_readers_files
 from support.shared import ROOT
-from support.videos import encoded_video
 from topscv_sim import cv
 from topscv_sim.formats.schema import Section
 from topscv_sim.planning.scenario import arrivals, ops_file, scenario_file
 from topscv_sim.planning.studies.result import Result
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-
-
-def blocks(page, language):
-    text = page.read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 def pages_with(language):
@@ -36,9 +26,7 @@ def pages_with(language):
 @pages_with("python")
 def test_python_runs_and_prints_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg"), "photo.jpg")
-    Path("clip.mp4").write_bytes(encoded_video())
-    Path("model.onnx").write_bytes(tiny_classifier())
+    write_readers_files(page)
     namespace = {}
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), namespace)
     printed = capsys.readouterr().out
@@ -109,3 +97,17 @@ def test_links_lead_somewhere():
 def test_every_public_name_exists_and_says_what_it_is():
     for module in (ts, cv):
         assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []
+
+
+def test_the_files_and_folders_that_the_manual_names_exist():
+    folders = "|".join(path.name for path in ROOT.glob("[a-z]*/") if path.name != "build")
+    named = {
+        (page.name, path)
+        for page in PAGES
+        for path in re.findall(
+            rf"(?<![\w/.])(?:{folders})/[\w/*.]*(?:/|\.[a-z]+)", page.read_text(encoding="utf-8")
+        )
+        if not path.startswith("out/")
+    }
+    assert len(named) > 40
+    assert [(page, path) for page, path in sorted(named) if not any(ROOT.glob(path))] == []
