@@ -59,6 +59,8 @@ if TYPE_CHECKING:
     from topscv_sim.planning.studies.run.study import run
     from topscv_sim.planning.studies.sweep.result import SweepResult
     from topscv_sim.planning.studies.sweep.study import sweep
+    from topscv_sim.planning.studies.tune.result import TuneResult
+    from topscv_sim.planning.studies.tune.study import tune
     from topscv_sim.profiling.explaining.findings import Finding
     from topscv_sim.profiling.profile import Profile
 
@@ -113,6 +115,7 @@ __all__ = [
     "Tensor",
     "Thread",
     "ThreadWarning",
+    "TuneResult",
     "UseAfterFreeError",
     "Video",
     "calibrate",
@@ -130,6 +133,7 @@ __all__ = [
     "replay",
     "run",
     "sweep",
+    "tune",
 ]
 
 # Imported at first use, so that the command starts without NumPy, pandas or pydantic.
@@ -156,6 +160,7 @@ _HOMES = {
     "planning.studies.capacity.study": ("CapacityResult", "capacity"),
     "planning.studies.run.study": ("RunResult", "run"),
     "planning.studies.sweep.study": ("SweepResult", "sweep"),
+    "planning.studies.tune.study": ("TuneResult", "tune"),
     "profiling.explaining.findings": ("Finding",),
     "profiling.profile": ("Profile",),
 }

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import topscv_sim as ts
-from topscv_sim.cli import calibration, comparing, fitting, listings, planning, replay
+from topscv_sim.cli import calibration, comparing, fitting, listings, planning, replay, tuning
 from topscv_sim.cli.options import AsJson
 from topscv_sim.cli.output import print_json, show
 from topscv_sim.cli.streams import guarded_error, guarded_output
@@ -62,6 +62,7 @@ for command in (
     planning.run,
     planning.capacity,
     planning.sweep,
+    tuning.tune,
     comparing.compare,
     calibration.calibrate,
     calibration.measure,

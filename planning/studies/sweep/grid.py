@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
@@ -18,6 +17,7 @@ from topscv_sim.planning.execution.identity import digest_of
 from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.loading import Scenario
 from topscv_sim.planning.scenario.model import Model
+from topscv_sim.planning.scenario.saving import as_json
 from topscv_sim.planning.studies.sweep.ranking import mark_best, scores_of
 from topscv_sim.planning.studies.variants import Variants
 
@@ -37,7 +37,7 @@ def sweep(scenario: Scenario, vary: Mapping[str, Sequence[object]], runner: Runn
         for number, trial in runner.as_settled(models, items):
             points[missing[number]] = _stored(trial, runner)
             advance()
-    rows = [{"settings": plain(grid[n]), **points[n]["summary"]} for n in range(len(grid))]
+    rows = [{"settings": as_json(grid[n]), **points[n]["summary"]} for n in range(len(grid))]
     mark_best(rows, [points[n]["scores"] for n in range(len(grid))])
     return {"format": FORMAT, "varied": list(vary), "rows": rows}
 
@@ -91,7 +91,7 @@ def value_lists(
         raise ArgumentError(f"that is {points:,} points; the limit is {MAX_POINTS:,}")
     for path, values in vary.items():
         try:
-            plain({path: list(values)})
+            as_json({path: list(values)})
         except (TypeError, ValueError) as error:
             raise ArgumentTypeError(
                 f"the values of {path} must be plain data, as in a file, to label the rows: "
@@ -110,22 +110,6 @@ def _count(values: Sequence[object]) -> int:
         return sys.maxsize
     except TypeError:  # As for a NumPy scalar array.
         return 0
-
-
-def plain(settings: dict[str, object]) -> Json:
-    """As JSON will have them, at any depth."""
-    data: Json = json.loads(json.dumps(settings, default=_written))
-    return data
-
-
-def _written(value: object) -> object:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(brief(value))
 
 
 def _model(variants: Variants, settings: dict[str, object]) -> Model:

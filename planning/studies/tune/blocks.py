@@ -1,0 +1,136 @@
+"""What tuning says: before and after, the changes that mattered, and what they rest on."""
+
+from topscv_sim.planning.analysis.summary import Json, missed
+from topscv_sim.planning.studies.diagnosis.blocks import as_yaml, set_options
+from topscv_sim.planning.studies.run.blocks import assumptions, rests_on
+from topscv_sim.planning.studies.run.sections import details, goal_text, whose
+from topscv_sim.report.blocks import (
+    Block,
+    Caution,
+    Code,
+    Headline,
+    Mark,
+    PageOnly,
+    Section,
+    Table,
+    Text,
+    Tile,
+    Tiles,
+)
+from topscv_sim.report.words import counted, figure
+
+
+def tune_blocks(answer: Json) -> list[Block]:
+    after, changed = answer["after"], bool(answer["settings"])
+    figures = {"Before": answer["baseline"], "After": _value(answer)}
+    return [
+        _headline(answer),
+        Code(f"  {set_options(answer['settings'])}") if changed else Text(""),
+        *map(
+            Caution, [*_cut_short(answer), *answer["cautions"], *(after or {}).get("cautions", ())]
+        ),
+        rests_on(answer["costs"]),
+        Tiles([Tile(name, _shown(answer, v), answer["objective"]) for name, v in figures.items()]),
+        Section("Changes", _changes(answer)),
+        Section("Before and after", [_runs(answer)]),
+        Section("Search", _search(answer)),
+        PageOnly(details(after, None, "With these settings") if after and changed else []),
+        assumptions(answer["costs"]),
+    ]
+
+
+def _value(answer: Json) -> float | None:
+    value: float | None = answer["capacity" if answer["objective"] == "capacity" else "p99_ms"]
+    return value
+
+
+def _shown(answer: Json, value: float | None) -> str:
+    if value is None:
+        return "none"
+    if answer["objective"] == "p99":
+        return f"{figure(value)} ms"
+    return f"{value:,g}/s" if answer["search"] == "rate" else f"{value:,.0f}"
+
+
+def _headline(answer: Json) -> Headline:
+    title = f"{answer['scenario']}: the best settings found for {answer['device']}"
+    before, run = _shown(answer, answer["baseline"]), answer["after"] or answer["before"]
+    after = "about " * (not answer["confirmed"]) + _shown(answer, _value(answer))
+    changes = f"With {counted(len(answer['settings']), 'change')},"
+    if answer["objective"] == "capacity":
+        goals = " and ".join(goal_text(goal, run) for goal in run["goals"]) if run else ""
+        source = f"of source `{answer['source']}`" + f" with {goals}" * bool(goals)
+        if answer["settings"]:
+            return Headline(
+                f"{changes} one card carries {after} {source}, up from {before}.", title
+            )
+        why = "" if answer["baseline"] else "`capacity` says why nothing passes."
+        return Headline(f"No setting tried carries more than {before} {source}.", title, "", why)
+    p99 = f"p99{whose(answer['judged'], run)}"
+    failing = answer["confirmed"] and run["verdict"] in ("fail", "unstable")
+    why = "That is not enough; `run` says what else would help." * failing
+    if not answer["settings"]:
+        text = f"No setting tried lowers {p99} from {before} without losing frames or another goal."
+        text = text if answer["baseline"] else "No setting tried keeps up with the load."
+        return Headline(text, title, "", "`run` says what else would help." * failing)
+    was = f"from {before}" if answer["baseline"] else "where the backlog grew without bound"
+    return Headline(f"{changes} {p99} is {after}, {was}.", title, "", why)
+
+
+def _cut_short(answer: Json) -> list[str]:
+    probed = (
+        "" if answer["confirmed"] else " Its figure is from short probes, and is not confirmed."
+    )
+    return [f"Interrupted: this is the best so far.{probed}"] * answer["interrupted"]
+
+
+def _changes(answer: Json) -> list[Block]:
+    def cell(value: object) -> str:
+        return "not set" if value is None else as_yaml(value)
+
+    def without(row: Json) -> str:
+        if not row["tested"]:
+            return "-" if answer["interrupted"] else "goes with batch.max"
+        return "ruled out" if row["without"] is None else _shown(answer, row["without"])
+
+    changes = answer["changes"]
+    rows = [[row["path"], cell(row["before"]), cell(row["after"]), without(row)] for row in changes]
+    table = Table(["setting", "before", "after", f"{answer['objective']} without it"], rows, "lllr")
+    note = "Ruled out: it cannot run, is unstable, loses more frames or misses another goal."
+    return [table, Text(note * any(row[-1] == "ruled out" for row in rows), faint=True)]
+
+
+def _runs(answer: Json) -> Table:
+    """At each one's capacity, or at the scenario's load."""
+    runs = [("before", answer["before"], answer["baseline"])]
+    runs += [("after", answer["after"], _value(answer))] * bool(answer["settings"])
+    rows = [
+        [
+            name,
+            _shown(answer, value),
+            f"{run['throughput_per_s']:,.1f}",
+            "-" if run["growth"] else f"{missed(run):.2%}",
+            run["bottleneck"] or "-",
+            Mark(run["verdict"]),
+        ]
+        for name, run, value in runs
+        if run
+    ]
+    headings = ["", answer["objective"], "frames/s", "late or lost", "limit", "verdict"]
+    return Table(headings, rows, "lrrrll")
+
+
+def _search(answer: Json) -> list[Block]:
+    tried, varied = answer["tried"], answer["varied"]
+    simulated = sum(bool(row["probes"]) for row in tried)
+    text = (
+        f"Tried {counted(len(tried), 'combination')} of {counted(len(varied), 'setting')}, and "
+        f"simulated {simulated:,}; the loads ruled out the rest."
+    )
+    text = text if simulated < len(tried) else text.partition(", and")[0] + "."
+    fresh = " The figures are from draws that the search did not use." * answer["confirmed"]
+    rows = [
+        [path, ", ".join("not set" if v is None else as_yaml(v) for v in values)]
+        for path, values in varied.items()
+    ]
+    return [Text(text + fresh), PageOnly([Table(["setting", "values"], rows, "ll")])]
