@@ -3,7 +3,7 @@
 The cost of each is the number of replications that it simulates. The grid is run as a user would:
 one `sweep` for a p99, and for capacity one `capacity --no-fixes --no-sensitivity` at each point.
 TPE looks its trials up in the grid, pays what the grid paid for each new one, and stops once it has
-spent what `tune` did.
+spent what `tune` did. As that buys it few trials, it is also given a fifth of the grid's cost.
 """
 
 import sys
@@ -172,12 +172,16 @@ def compared(name, case):
     else:
         best, found = max(figures), answer["capacity"]
     slack = max(WITHIN * best, (case.objective, case.search) == ("capacity", "count"))
-    tpe = [by_tpe(case, results, cost, seed) for seed in TPE_SEEDS]
+    tpe = []
+    for budget in (cost, SHARE_OF_GRID * grid_cost):
+        runs = [by_tpe(case, results, budget, seed) for seed in TPE_SEEDS]
+        close = sum(abs(each - best) <= slack for each in runs)
+        tpe.append(f"{median(runs):,.4g} ({close} of {len(runs)})")
     met = abs(found - best) <= slack and cost <= SHARE_OF_GRID * grid_cost
     print(
         f"| {name} | {len(results)} | {answer['baseline']:,.4g} | {best:,.4g} | {found:,.4g} "
         f"| {cost:,} of {grid_cost:,} ({cost / grid_cost:.0%}) | {'ok' if met else 'MISS'} "
-        f"| {median(tpe):,.4g} | {sum(abs(each - best) <= slack for each in tpe)} of {len(tpe)} |",
+        f"| {' | '.join(tpe)} |",
         flush=True,
     )
     return met
@@ -187,7 +191,7 @@ def main():
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     print(
         "| Scenario | Points | Before | Grid | `tune` | Its replications | Result "
-        "| TPE, median | TPE close enough |\n|---|--:|--:|--:|--:|--:|---|--:|--:|"
+        "| TPE, at `tune`'s cost | TPE, at a fifth |\n|---|--:|--:|--:|--:|--:|---|--:|--:|"
     )
     met = [compared(name, case) for name, case in CASES.items()]
     print()

@@ -2,9 +2,11 @@
 
 import io
 import json
+import re
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
@@ -40,14 +42,15 @@ def rewritten(text: str, data: Any) -> str:
     Those are then written out with their own values.
     """
     editor = _Editor(_as_json if is_json(text) else _in_a_line)
-    try:
+    edited = text
+    with suppress(FileError):
         for _ in range(_MOST_EDITS if text else 0):
-            if (edit := editor.first_edit(text, data)) is None:
-                return text
-            text = text[: edit.start] + edit.text + text[edit.end :]
-    except FileError:
-        pass  # A layout that the edits broke. The values matter more than the comments.
-    return _dumped(data, flow=None)
+            if (edit := editor.first_edit(edited, data)) is None:
+                return edited
+            edited = edited[: edit.start] + edit.text + edited[edit.end :]
+    # A layout that the edits break is given up, but its comments are not.
+    comments = [f"{found}\n" for found in re.findall(r"(?:^|(?<=\s))#.*", text)]
+    return "".join(comments) + _dumped(data, flow=None)
 
 
 class _AliasesInPlace(Composer):
@@ -143,7 +146,7 @@ def _as_json(value: Any) -> str:
 
 
 def _in_a_line(value: Any) -> str:
-    return _dumped([value], flow=True).strip()[1:-1]
+    return _dumped({"k": value}, flow=True).strip().removeprefix("{k: ").removesuffix("}")
 
 
 def _dumped(data: Any, flow: bool | None) -> str:

@@ -73,7 +73,9 @@ def _headline(answer: Json) -> Headline:
         text = f"No setting tried lowers {p99} from {before} without losing frames or another goal."
         text = text if answer["baseline"] else "No setting tried keeps up with the load."
         return Headline(text, title, "", "`run` says what else would help." * failing)
-    was = f"from {before}" if answer["baseline"] else "where the backlog grew without bound"
+    trouble = "the backlog grew without bound" if answer["before"]["growth"] else "there was none"
+    trouble = "memory ran out" if answer["before"]["memory"]["ran_out"] else trouble
+    was = f"from {before}" if answer["baseline"] else f"where {trouble}"
     return Headline(f"{changes} {p99} is {after}, {was}.", title, "", why)
 
 

@@ -100,7 +100,9 @@ class LowestP99(Objective):
         return Score(state, math.log(max(p99_ms, 1e-6)))
 
     def _p99_ms(self, trial: Trial) -> float | None:
-        latency = None if trial.growth else trial.check(self.whose, "p99", NEVER).latency
+        if trial.growth or trial.out_of_memory:
+            return None
+        latency = trial.check(self.whose, "p99", NEVER).latency
         return None if latency is None else float(latency.value / 1e6)
 
 
