@@ -61,7 +61,11 @@ def headline(run: Json) -> Headline:
     sources = [(source["count"], name) for name, source in run["sources"].items()]
     load = " and ".join(name if n == 1 else f"{n:,} {name}" for n, name in sources)
     load = load if len(sources) <= 2 else counted(sum(n for n, _ in sources), "source")
-    outcome = _OUTCOMES[run["verdict"]].format(goals=goals, load=load, rate=run["throughput_per_s"])
+    # A goal that names its own sources needs no second list of them.
+    outcome = _OUTCOMES[run["verdict"]]
+    if len(deciding) == 1 and len(deciding[0]["sources"]) < len(sources):
+        outcome = outcome.replace("{goals} with {load}", "{goals}")
+    outcome = outcome.format(goals=goals, load=load, rate=run["throughput_per_s"])
     if growth := run["growth"]:
         rate = f"+{figure(growth['frames_per_s'])} frames/s at {growth['stage']}"
         reason = f"The backlog grows without bound, {rate}. There is no p99."
