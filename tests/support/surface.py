@@ -14,7 +14,7 @@ from topscv_sim.cli.main import app
 RELEASED = Path(__file__).parents[1] / "released"
 LISTED = RELEASED / "public_names.txt"
 
-USERS_KEYS = {"engines", "sources", "stages", "sizes", "settings", "tasks_by_standing"}
+USERS_KEYS = {"engines", "sources", "stages", "sizes", "settings", "tasks_by_standing", "varied"}
 """The keys under these come from the user's scenario or device."""
 
 
@@ -82,19 +82,31 @@ def result_names(folder):
         "goal": {"p99": "50ms"},
     }
     run, count = ts.run(plan, jobs=1), "sources.cameras.count"
-    capacity = ts.capacity(plan, fleet=10, jobs=1).to_dict()
+    capacity = ts.capacity(plan, fleet=10, at_least=4, jobs=1).to_dict()
+    overloaded = ts.run(plan, {count: 4}, jobs=1)
+    assert overloaded["fixes"]
+    assert capacity["fixes"]
     sweep = ts.sweep(plan, {count: [1, 2]}, jobs=1).to_dict()
     sweep["rows"] = [{key: row[key] for key in row if key not in run} for row in sweep["rows"]]
+    two = {"device.engines.sip.units": 2, count: 3}
+    tuned = [
+        ts.tune(plan, {"stages.detect.workers": [1, 2]}, two, objective=objective, jobs=1)
+        for objective in ("capacity", "p99")
+    ]
     (timings := folder / "timings.csv").write_text(
         "engine,op,batch,latency_us\n" + "".join(f"sip,infer,{n},{9 * n}\n" for n in range(1, 6))
     )
     (runs := folder / "runs.csv").write_text(f"{count},mean_ms\n1,4\n2,4.2\n3,4.5\n")
     profile = run.profile()
     results = {
-        "run": [run.to_dict(), ts.run(plan, {count: 4}, jobs=1).to_dict()],
+        "run": [run.to_dict(), overloaded.to_dict()],
         "capacity": [capacity | {"at_capacity": None, "beyond_capacity": None}],
         "sweep": [sweep],
-        "compare": [ts.compare(run, run).to_dict(), ts.compare(profile, profile).to_dict()],
+        "tune": [each.to_dict() | {"before": None, "after": None} for each in tuned],
+        "compare": [
+            ts.compare(run, run, fail_if="p99+1%").to_dict(),
+            ts.compare(profile, profile).to_dict(),
+        ],
         "calibrate": [ts.calibrate(timings, check=timings).to_dict()],
         "fit": [ts.fit(plan, runs, ["stages.detect.ops.0.work.time"], jobs=1).to_dict()],
         "replay": [ts.replay(RELEASED / "format_1/trace.json", faster={"detect": 2}).to_dict()],
