@@ -1,3 +1,4 @@
+import gc
 import os
 from importlib.util import find_spec
 
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, settings
 import topscv_sim as ts
 from support.shared import require
 from topscv_sim.planning.simulation.choosing import Chooser
+from topscv_sim.report import figure
 
 matplotlib.use("Agg")
 
@@ -28,11 +30,25 @@ settings.load_profile("seeded")
 # No test reads or writes the stored results of whoever runs it.
 os.environ["TOPSCV_SIM_CACHE"] = "off"
 
+# For the workers, and the commands that tests start. Without bytecode, each compiles all of our
+# source again; and there is a worker on each core already.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# A quarter of the pixels. Commands in processes of their own, and notebooks, draw them all.
+figure._DPI //= 2
+
 
 def pytest_configure(config):
     """Compile once, before any worker starts, so that every test of a scenario runs compiled."""
     if not hasattr(config, "workerinput"):
         Chooser("compiled").expect(0)
+
+
+def pytest_collection_finish():
+    """Modules and tests live to the end, and the collector would walk them over and over."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

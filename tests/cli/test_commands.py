@@ -19,17 +19,14 @@ COMMAND = shutil.which("topscv-sim", path=Path(sys.executable).parent)
 
 
 @pytest.fixture
-def run(tmp_path):
-    def run(*arguments):
-        return subprocess.run(
-            [COMMAND, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True
-        )
-
-    return run
+def run(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return command
 
 
-def test_the_demo_needs_no_input_and_uses_all_five_engines(run, tmp_path):
-    result = run("demo", "--out", "new/folder")
+def test_the_demo_needs_no_input_and_uses_all_five_engines(tmp_path):
+    line = [COMMAND, "demo", "--out", "new/folder"]
+    result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
     assert "assumed costs" in result.stdout
     out = tmp_path / "new/folder"

@@ -65,17 +65,29 @@ def test_an_input_is_never_replaced(study):
     assert contents() == before
 
 
+def swept(seed):
+    return ts.sweep(scenario(duration="300ms"), {"run.seed": [seed]})
+
+
+@pytest.fixture(scope="module")
+def earlier(tmp_path_factory):
+    """The files of a sweep, to be copied, which is much quicker than drawing them."""
+    folder = tmp_path_factory.mktemp("earlier")
+    swept(2).save(folder)
+    return folder
+
+
 @pytest.mark.parametrize("trouble", [OSError(28, "No space left on device"), KeyboardInterrupt()])
-def test_a_failure_at_the_last_file_leaves_the_earlier_set_whole(trouble, monkeypatch):
+def test_a_failure_at_the_last_file_leaves_the_earlier_set_whole(earlier, trouble, monkeypatch):
     def half_written(_blocks, file):
         file.write(b"<html>")
         raise trouble
 
-    ts.sweep(scenario(), {"run.seed": [2]}).save(".")
+    shutil.copytree(earlier, ".", dirs_exist_ok=True)
     before = contents()
     monkeypatch.setattr(page, "write_page", half_written)
     with pytest.raises((ts.FileError, KeyboardInterrupt)):
-        ts.sweep(scenario(), {"run.seed": [1]}).save(".")
+        swept(1).save(".")
     assert contents() == before
 
 
@@ -97,14 +109,17 @@ def test_a_file_of_the_users_is_never_replaced(comparison, name, saved, reason):
 
 
 @pytest.mark.parametrize("listed", [True, False])
-def test_our_own_files_are_replaced_even_where_a_release_left_no_list(comparison, listed):
-    for seed in (1, 2):
-        ts.sweep(scenario(), {"run.seed": [seed]}).save(".")
-        assert json.loads(Path("result.json").read_text())["rows"][0]["settings"] == {
-            "run.seed": seed
-        }
+def test_our_own_files_are_replaced_even_where_a_release_left_no_list(earlier, comparison, listed):
+    def holds_seed(seed):
+        (row,) = json.loads(Path("result.json").read_text())["rows"]
+        assert row["settings"] == {"run.seed": seed}
         if not listed:
             Path(".topscv-sim.json").unlink()
+
+    shutil.copytree(earlier, ".", dirs_exist_ok=True)
+    holds_seed(2)
+    swept(1).save(".")
+    holds_seed(1)
     comparison.save(".")
     assert "changes" in json.loads(Path("result.json").read_text())
 

@@ -15,7 +15,6 @@ import cv2
 import pytest
 
 import topscv_sim as ts
-from topscv_sim.cli.main import main
 
 COMMAND = shutil.which("topscv-sim", path=Path(sys.executable).parent)
 
@@ -40,16 +39,8 @@ def _in_a_folder_with_a_scenario(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(monkeypatch, capsys):
-    """In this process, which saves starting Python for each case."""
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["topscv-sim", *shlex.split(line)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return subprocess.CompletedProcess(line, stop.value.code or 0, *capsys.readouterr())
-
-    return run
+def run(command):
+    return lambda line: command(*shlex.split(line))
 
 
 def strict_json(text):

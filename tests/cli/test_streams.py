@@ -27,7 +27,7 @@ def closed_pipe():
 @pytest.mark.parametrize(("goal", "status"), [("1s", 0), ("1ms", 1)])
 def test_a_closed_pipe_leaves_the_status_to_the_verdict(closed_pipe, goal, status):
     line = [COMMAND, "run", ROOT / "examples/cameras.yaml", "--set", f"goal.p99={goal}"]
-    line += ["--set", "run.duration=1s", "--set", "run.replications=2"]
+    line += ["--set", "run.duration=1s", "--set", "run.replications=2", "--no-fixes"]
     assert subprocess.run(line, stdout=closed_pipe, stderr=closed_pipe).returncode == status
 
 

@@ -61,6 +61,7 @@ def test_a_capacity_searchs_tables(tmp_path):
 def test_users_names_stay_text(tmp_path):
     name = "=1+1 [bold]$\\nope$ \x1b[31m<b>"
     base = scenario({"to": name}, stages={name: {"ops": [work("1ms", name=name)]}}, name=name)
+    base["run"]["duration"] = "300ms"
     ran = ts.run(base, jobs=1)
     swept = ts.sweep(base, {f"stages.{name}.workers": [1, 2]}, jobs=1)
     assert list(ran["stages"]) == [name]
