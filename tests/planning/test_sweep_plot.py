@@ -20,7 +20,7 @@ def plot_sweep(points, goal_ms, caption):
             "best": verdict == "pass",
             "throughput_per_s": count * 30.0,
             **latencies(p99_ms),
-            "goals": [goal | latencies(p99_ms)] if goal_ms else [],
+            "goals": [goal | latencies(p99_ms) | {"value_ms": p99_ms}] if goal_ms else [],
             "sources": ["cameras"],
             "frames": dict.fromkeys(["offered", "skipped", "dropped", "unfinished"], 0),
         }
