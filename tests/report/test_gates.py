@@ -110,6 +110,20 @@ def test_a_goals_own_throughput_is_gated():
     assert own["before"] == pytest.approx(2, rel=0.15)
 
 
+def test_the_scenarios_goal_is_still_gated_when_it_gains_a_source():
+    def rest(time, names):
+        plan = scenario(
+            {"rate": "500/s", "goal": {"p99": "9ms"}}, {"ops": [work("1ms")]}, goal="1s"
+        )
+        plan["sources"] |= {name: {"rate": "1/s", "to": "rare"} for name in names}
+        plan["stages"]["rare"] = {"ops": [work(time, "vpp")]}
+        return ts.run(plan, fixes=False)
+
+    rows, _ = gated(rest("2ms", "ab"), rest("4ms", "abc"), "p50+1ms")
+    failed = {row["frames"]: row["by"] for row in rows if row["failed"]}
+    assert failed == {"for a, b, c": pytest.approx(1)}
+
+
 def test_a_result_whose_goals_hold_no_latencies_is_gated_by_its_sources():
     before = with_alarms("10ms", "alarms")
     for key in ("stage", "latency_ms", "p99_interval_ms"):

@@ -85,10 +85,10 @@ def _of_runs(comparison: Json, rows: dict[tuple[str, str], Json]) -> list[str]:
             f"({', then '.join(spans)}){', so it may be chance' * comparison['within_intervals']}.",
         )
     for (group, name), row in rows.items():
-        if name == "p99" and group.startswith(OWN) and row["change"]:
+        if name == "p99" and group.startswith(OWN) and _worth_saying(row):
             lines.append(_moved(f"p99 {group.removeprefix(OWN)}", row))
     throughput = rows.get(("overall", "throughput"))
-    if throughput and abs(throughput["change"]) > _WORTH_SAYING * throughput["before"]:
+    if throughput and _worth_saying(throughput):
         lines.append(_moved("Throughput", throughput))
     lines += _movers(comparison, STAGES, "For the mean frame")
     lines.append(_became("limit", before["bottleneck"], after["bottleneck"]))
@@ -96,6 +96,10 @@ def _of_runs(comparison: Json, rows: dict[tuple[str, str], Json]) -> list[str]:
         *lines,
         f"Assumed costs: {before['assumed_costs']} before, {after['assumed_costs']} after.",
     ]
+
+
+def _worth_saying(row: Json) -> bool:
+    return bool(row["change"] and abs(row["change"]) > _WORTH_SAYING * row["before"])
 
 
 def _became(what: str, before: str, after: str) -> str:

@@ -26,6 +26,11 @@ class Frames(NamedTuple):
         return cls(tuple(sorted(goal.sources)) if goal.stage is None else (), goal.stage)
 
     @property
+    def key(self) -> object:
+        """Only the scenario's goal has several sources. It is the same goal if one is added."""
+        return self if len(self.sources) < 2 else None
+
+    @property
     def words(self) -> str:
         return f"for {', '.join(self.sources)}" if self.stage is None else f"at {self.stage}"
 
@@ -39,8 +44,7 @@ class Measured(NamedTuple):
 
 def judged_apart(runs: Sequence[SavedRun]) -> list[Frames]:
     """What each goal of any of the runs judges, unless that is all its frames."""
-    goals = ((Frames.of(goal), run) for run in runs for goal in run.goals)
-    return list(dict.fromkeys(f for f, run in goals if set(f.sources) != set(run.sources)))
+    return list({f.key: f for run in runs for f in map(Frames.of, _apart(run))}.values())
 
 
 def overall(run: SavedRun) -> Measured:
@@ -53,7 +57,7 @@ def overall(run: SavedRun) -> Measured:
 
 def own(run: SavedRun, frames: Frames) -> Measured:
     group = OWN + frames.words
-    goals = [goal for goal in run.goals if Frames.of(goal) == frames]
+    goals = [goal for goal in _apart(run) if Frames.of(goal).key == frames.key]
     sources = [run.sources[name] for name in frames.sources if name in run.sources]
     # Results of release 95a4ce0 have each source's latencies, but only a goal's one value.
     holders = [goal for goal in goals if "latency_ms" in goal.model_fields_set]
@@ -89,6 +93,10 @@ def within_intervals(before: Measured, after: Measured) -> bool | None:
     """Whether the 95% intervals of p99 overlap. None without both."""
     first, second = before.p99_interval_ms, after.p99_interval_ms
     return first[0] <= second[1] and second[0] <= first[1] if first and second else None
+
+
+def _apart(run: SavedRun) -> list[Goal]:
+    return [goal for goal in run.goals if set(Frames.of(goal).sources) != set(run.sources)]
 
 
 def _if_stable(run: SavedRun, value: float) -> float | None:
