@@ -19,6 +19,7 @@ from topscv_sim.planning.scenario.compiler import compile_scenario
 from topscv_sim.planning.scenario.loading import Scenario
 
 SCENARIOS = 200
+FIRST_SEED = 1_000
 UNSEEN = {"run.seed": 987_654_321}
 TARGET = 0.95
 VERDICTS = ("pass", "inconclusive", "fail", "unstable")
@@ -92,7 +93,7 @@ def share(rows, key):
     return f"{passed} of {len(rows)}, {passed / len(rows):.1%}", passed >= TARGET * len(rows)
 
 
-def main(wanted=SCENARIOS, first=0):
+def main(wanted=SCENARIOS, first=FIRST_SEED):
     seeds = list(islice(filter(misses_its_goal, count(first)), wanted))
     with ProcessPoolExecutor() as pool:
         rows = list(pool.map(examined, seeds))

@@ -35,6 +35,11 @@ def mebibytes(nbytes: float) -> str:
     return f"{figure(nbytes / 2**20)} MiB"
 
 
+def listed(texts: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -144,6 +144,13 @@ def test_two_limits_that_hide_each_other_are_lifted_together():
     assert first["settings"] == {"stages.detect.workers": 2, "stages.next.workers": 2}
 
 
+def test_hardware_gets_no_credit_for_what_more_workers_did():
+    plan = scenario(stage={"ops": [work("1ms", "vpp"), {"host": {"time": "10ms"}}]}, goal="50ms")
+    result = ts.run(plan, jobs=1)
+    assert result["bottleneck"] == "stage:detect"
+    assert "hardware" not in [fix["needs"] for fix in result["fixes"]]
+
+
 def test_where_nothing_helps_it_says_so():
     plan = scenario(stage={"ops": [work("1ns")]}, goal="1ms")
     plan["device"]["overheads"] = {"sync": "5ms"}

@@ -57,10 +57,7 @@ class Inquiry:
 
     def cause(self) -> Cause:
         """The most particular explanation that holds."""
-        # A timeout is part of a lone frame's time, and is to blame only if it alone is the cure.
-        settled = any(each.score.met and len(each.changes) == 1 for each in self._found)
-        first = (self._setting, self._service) if settled else (self._service, self._setting)
-        tests = (self._memory, *first, self._burst, self._blocking)
+        tests = (self._memory, self._service, self._setting, self._burst, self._blocking)
         return next(filter(None, (test() for test in tests)), None) or self._saturation()
 
     def _strongest(self) -> Sequence[Experiment]:
@@ -68,7 +65,7 @@ class Inquiry:
         singles = [each for each in self._found if len(each.changes) == 1]
         if cures := [each for each in singles if each.score.met]:
             return cures
-        group, base = self._first_steps or self._found, self._lab.base
+        group, base = self._first_steps or self._found[:1], self._lab.base
         state, gap = min((each.score for each in group), default=base)
         near = gap + _ABOUT_AS_GOOD * (base.gap - gap if state == base.state else abs(gap))
         return [each for each in group if each.score <= (state, near)]
@@ -105,7 +102,9 @@ class Inquiry:
             return None
         (lone,) = self._lab.trials([controls.alone(self._scenario, self._trial)])
         own = lone and lone.check(check.whose, check.metric, check.limit_ns)
-        if not (lone and own and own.latency and own.latency.value > check.limit_ns):
+        if not (lone and own and own.latency):
+            return None
+        if own.latency.value - sentences.timeouts_ns(lone, own) <= check.limit_ns:
             return None
         where, text = sentences.service(lone, own)
         return Cause("service", where, text, self._relieved())

@@ -176,7 +176,7 @@ def _waste(scenario: Scenario, model: Model) -> Iterator[Change]:
 
 
 def _more_units(trial: Trial, engine: str) -> Iterator[Change]:
-    """Alone, and with more workers for the stages that are too busy to use them."""
+    """Alone; and if it is full, with more workers for the stages that are too busy to use them."""
     model, demand = trial.model, trial.observed
     kind, units = model.machine.engines[engine]
     lever = Lever(UNITS, engine, model.resources[engine], Needs.HARDWARE)
@@ -201,4 +201,5 @@ def _more_units(trial: Trial, engine: str) -> Iterator[Change]:
         return ladder(lever, _FACTORS, settings, text)
 
     yield from changes({})
-    yield from changes(workers) if workers else ()
+    if workers and demand.loads[engine] >= FULL:
+        yield from changes(workers)

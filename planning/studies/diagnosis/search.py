@@ -28,15 +28,17 @@ _RUNGS_TOGETHER = 4
 
 
 def experiments(lab: Lab, changes: Sequence[Change]) -> list[Experiment]:
-    """Those that help. Changes are combined only where none as cheap is a cure by itself."""
+    """Those that help. Changes are combined only where none as cheap is a sure cure alone."""
     found = _climb(lab, (), lab.base, changes)
     for needs in (Needs.SETTINGS, Needs.HARDWARE):
         affordable = [each for each in found if needs_of(each.changes) <= needs]
-        if any(each.score.met for each in affordable) or (lab.open_ended and needs):
+        if any(each.score.comfortable for each in affordable) or (lab.open_ended and needs):
             break
+        if needs is Needs.SETTINGS and any(each.score.met for each in affordable):
+            continue
         allowed = [change for change in changes if change.lever.needs <= needs]
         together = _all_then_fewer(lab, allowed)
-        if not (together and together.score.met) and affordable and not lab.open_ended:
+        if not (together and together.score.comfortable) and affordable and not lab.open_ended:
             built = _one_after_another(lab, min(affordable, key=lambda e: e.score), needs)
             together = min(filter(None, (together, built)), key=lambda e: e.score, default=None)
         if together and all(together.score.beats(each.score) for each in affordable):
@@ -94,7 +96,7 @@ def _pruned(lab: Lab, best: Experiment, first_rungs: Sequence[Change]) -> Experi
 
 def _one_after_another(lab: Lab, best: Experiment, needs: Needs) -> Experiment:
     """With the best change made, what then holds the work up is looked for anew."""
-    while len(best.changes) < _MOST_TOGETHER and not best.score.met:
+    while len(best.changes) < _MOST_TOGETHER and not best.score.comfortable:
         settings = settings_of(best.changes)
         (trial,) = lab.trials([settings])
         assert trial is not None
@@ -112,6 +114,8 @@ def _one_after_another(lab: Lab, best: Experiment, needs: Needs) -> Experiment:
 
 
 def rank(experiment: Experiment) -> tuple[object, ...]:
-    """Cures first, and among them the cheapest and the simplest. The rest by how much they help."""
+    """Cures first, and among them the cheapest, surest and simplest. The rest by their gain."""
     changes, score = experiment
-    return (0, needs_of(changes), len(changes), score) if score.met else (1, score)
+    if not score.met:
+        return 1, score
+    return 0, needs_of(changes), not score.comfortable, len(changes), score

@@ -5,6 +5,7 @@ from statistics import fmean
 import numpy as np
 
 from topscv_sim.planning.analysis.judging import Check, Trial
+from topscv_sim.planning.analysis.latencies import Values
 from topscv_sim.planning.analysis.waiting import (
     FULL,
     QUEUE,
@@ -14,7 +15,7 @@ from topscv_sim.planning.analysis.waiting import (
     mean_split_ns,
 )
 from topscv_sim.planning.scenario.model import StageModel, Timed
-from topscv_sim.report.words import counted, time_text
+from topscv_sim.report.words import counted, listed, time_text
 
 
 def pool(trial: Trial, name: str) -> str:
@@ -61,17 +62,27 @@ def timeout(trial: Trial, name: str) -> str:
 def service(lone: Trial, check: Check) -> tuple[str, str]:
     """The stage that takes longest, and the sentence. In `lone` no frame waits for another."""
     assert check.latency is not None
-    split_ns = late_split_ns(lone) if check.metric in ("p95", "p99", "max") else mean_split_ns(lone)
+    split_ns = _split_ns(lone, check)
     longest = int(split_ns[:, SERVICE].argmax()) if check.whose.stage is None else check.whose.stage
     name = lone.model.stages[longest].name
     parts = [f"{time_text(split_ns[longest, SERVICE])} in the ops of {name}"]
-    timeouts = [stage.settings.batch.timeout or 0 for stage in lone.model.stages]
-    if waited_ns := float(np.minimum(split_ns[:, QUEUE], timeouts).sum()):
+    if waited_ns := timeouts_ns(lone, check):
         parts.append(f"{time_text(waited_ns)} in batch timeouts")
     return name, (
         f"The work itself. A frame alone on the card takes {time_text(check.latency.value)} "
         f"({check.metric}), with {' and '.join(parts)}. The goal is {time_text(check.limit_ns)}."
     )
+
+
+def timeouts_ns(lone: Trial, check: Check) -> float:
+    """How much of a lone frame's time is spent waiting for them, up to the goal's stage."""
+    timeouts = [stage.settings.batch.timeout or 0 for stage in lone.model.stages]
+    end = None if check.whose.stage is None else check.whose.stage + 1
+    return float(np.minimum(_split_ns(lone, check)[:, QUEUE], timeouts)[:end].sum())
+
+
+def _split_ns(trial: Trial, check: Check) -> Values:
+    return mean_split_ns(trial) if check.metric in ("mean", "p50") else late_split_ns(trial)
 
 
 def burst(trial: Trial, even: Trial, bottleneck: str) -> tuple[str, str]:
@@ -164,7 +175,7 @@ def resource(trial: Trial, name: str) -> str:
         for index, stage in users
         if stage.settings.batch.max > 1 and trial.batches[index]
     ]
-    names = ", ".join(stage.name for _, stage in users)
+    names = listed([stage.name for _, stage in users])
     if load < FULL:
         return (
             f"Time on {name}, in {names}. It is not full (its load is {load:.0%}), but of all "

@@ -18,7 +18,6 @@ from topscv_sim.planning.studies.diagnosis.changes import (
     ladder,
     round_time,
 )
-from topscv_sim.report.words import counted
 
 WORKERS, FEWER_WORKERS, IN_FLIGHT = "more workers", "fewer workers", "more batches in flight"
 PINNING, POOL, SMALLER_POOL, QUEUE_LIMIT = "no pinning", "a larger pool", "a pool", "a longer queue"
@@ -141,7 +140,7 @@ class StageLevers:
 
     def _sized(self, what: str, sizes: list[int]) -> list[Change]:
         def text(size: int) -> str:
-            return f"batches of up to {counted(size, 'frame')} at {self._name}"
+            return f"{f'batches of up to {size}' if size > 1 else 'no batching'} at {self._name}"
 
         settings = partial(batch_settings, self._name, self._keys)
         return ladder(Lever(what, self._name), sizes, settings, text)

@@ -21,6 +21,7 @@ from topscv_sim.planning.studies.diagnosis.lab import Experiment, Lab
 from topscv_sim.planning.studies.diagnosis.levers import changes_for
 from topscv_sim.planning.studies.diagnosis.scores import score_of
 from topscv_sim.planning.studies.variants import Variants
+from topscv_sim.report.words import listed
 
 _CONFIRMING_SEEDS = 2_000_000
 _AT_LEAST = 3
@@ -114,16 +115,12 @@ def _fix(changes: Changes, fresh: Trial, before: Trial) -> Json:
     latency = None if fresh.growth else fresh.check(whose, "p99", NEVER).latency
     return {
         "settings": loads(dumps(settings_of(changes), default=str)),
-        "text": _listed([change.text for change in changes]),
+        "text": listed([change.text for change in changes]),
         "needs": needs_of(changes).word,
         "verdict": fresh.verdict,
         "p99_ms": latency and latency.value / 1e6,
         "throughput_per_s": fmean(throughputs(fresh)),
     }
-
-
-def _listed(texts: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(texts[:-1]), texts[-1])))
 
 
 def _tried(lab: Lab, changes: Sequence[Change], found: Sequence[Experiment]) -> list[Json]:
