@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,6 @@ from topscv_sim.common.errors import ArgumentError
 from topscv_sim.formats.writing import Files
 from topscv_sim.planning.analysis.summary import METRICS, Json
 from topscv_sim.planning.scenario.loading import Scenario
-from topscv_sim.planning.studies.diagnosis.blocks import set_options
 from topscv_sim.planning.studies.result import Result, report_file
 from topscv_sim.planning.studies.run import other_loads
 from topscv_sim.planning.studies.run.blocks import run_blocks
@@ -81,7 +81,7 @@ class RunResult(Result):
 
 
 def fix_rows(fixes: list[Json]) -> list[Json]:
-    return [fix | {"settings": set_options(fix["settings"])} for fix in fixes]
+    return [fix | {"settings": json.dumps(fix["settings"], ensure_ascii=False)} for fix in fixes]
 
 
 def flat_row(row: Json) -> Json:
