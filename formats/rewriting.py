@@ -151,7 +151,7 @@ def _in_a_line(value: Any) -> str:
 
 def _dumped(data: Any, flow: bool | None) -> str:
     yaml, out = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.default_flow_style, yaml.width = flow, sys.maxsize  # type: ignore[assignment]
+    yaml.default_flow_style, yaml.width = flow, sys.maxsize
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump(data, out)
     return out.getvalue()

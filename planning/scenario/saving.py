@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -22,11 +23,12 @@ from topscv_sim.planning.scenario.loading import Scenario
 def scenario_file(scenario: Scenario, folder: Path, stem: Path) -> Files:
     """At `stem`, in the language and with the comments that it came with. `folder` is its own.
 
-    There is none for a dict that holds what no file can, such as a function.
+    There is none, but a warning, for a dict that holds what no file can, such as a `Card`.
     """
     try:
         data = as_json(scenario.document.data)
-    except TypeError:
+    except TypeError as error:
+        warnings.warn(f"the scenario is not saved, as no file can hold {error}", stacklevel=4)
         return {}
     source, text = replace(scenario, folder=folder, files=set()), scenario.document.text
     for holder, key in _named_files(data):

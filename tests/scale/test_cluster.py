@@ -113,7 +113,9 @@ def test_results_are_identical_and_workers_need_none_of_the_files(dask, tmp_path
 
     def studies(**where):
         run = ts.run(PLAN, recorded, **where)
-        return run.to_dict(), ts.capacity(PLAN, sensitivity=False, **where).to_dict()
+        tuned = ts.tune(PLAN, {"stages.detect.workers": [1, 2]}, objective="p99", **where)
+        capacity = ts.capacity(PLAN, sensitivity=False, **where)
+        return run.to_dict(), capacity.to_dict(), tuned.to_dict()
 
     here = studies(jobs=1)
     monkeypatch.setattr(workforce, "replicate", None)

@@ -121,6 +121,14 @@ def test_it_finds_its_files_from_another_folder_and_has_the_users_settings(
     assert Path("deep/out/tuned.yaml").read_text().startswith("# mine") != as_dict
 
 
+def test_a_scenario_that_no_file_can_hold_is_left_out_with_a_warning(tmp_path):
+    plan = scenario()
+    plan["device"] = ts.extend.Card(plan["device"])
+    tuned = ts.tune(plan, {"stages.detect.workers": [1]})
+    with pytest.warns(UserWarning, match="the scenario is not saved"):
+        assert "tuned" not in {file.stem for file in tuned.save(tmp_path)}
+
+
 def test_it_does_not_replace_the_scenario_that_it_tuned(tmp_path):
     (file := tmp_path / "tuned.json").write_text(text := json.dumps({"format": 1} | scenario()))
     with pytest.raises(ts.FileError, match="it is an input"):

@@ -65,7 +65,8 @@ def tune(
             best, interrupted = Search(aim).best(), False
         except KeyboardInterrupt:
             best, interrupted = _best_so_far(aim), True
-    answer = _answer(aim, best) | {"interrupted": interrupted}
+    answer = _answer(aim, best)
+    answer["interrupted"] = interrupted
     answer["cautions"] += cautions
     return TuneResult(answer, opened.changed(answer["settings"]))
 
