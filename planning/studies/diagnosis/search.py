@@ -30,11 +30,11 @@ _RUNGS_TOGETHER = 4
 def experiments(lab: Lab, changes: Sequence[Change]) -> list[Experiment]:
     """Those that help. Changes are combined only where none as cheap is a sure cure alone."""
     found = _climb(lab, (), lab.base, changes)
-    for needs in (Needs.SETTINGS, Needs.HARDWARE):
+    for needs in Needs:
         affordable = [each for each in found if needs_of(each.changes) <= needs]
         if any(each.score.comfortable for each in affordable) or (lab.open_ended and needs):
             break
-        if needs is Needs.SETTINGS and any(each.score.met for each in affordable):
+        if needs < Needs.HARDWARE and any(each.score.met for each in affordable):
             continue
         allowed = [change for change in changes if change.lever.needs <= needs]
         together = _all_then_fewer(lab, allowed)
