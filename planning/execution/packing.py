@@ -4,9 +4,11 @@ A line of JSON has all but the arrays, which follow in NumPy's format, in the or
 An .npz would take twice as long to write and to read.
 """
 
+from collections.abc import Sequence
 from dataclasses import fields
 from io import BytesIO
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
@@ -19,7 +21,7 @@ _READER = TypeAdapter(list[Outcome], config=_CONFIG)  # A bare dataclass can tak
 
 
 def packed(outcome: Outcome) -> bytes:
-    arrays = {
+    arrays: dict[str, Sequence[Any]] = {
         name: value if isinstance(value, Rows) else [value]
         for name, value in vars(outcome).items()
         if isinstance(value, np.ndarray | Rows)
