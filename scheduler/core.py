@@ -141,7 +141,10 @@ class Scheduler:
             raise
 
     def await_commands(self, commands: Sequence[Command], reason: str, why: str = "sync") -> None:
-        """A blocking call: it returns `sync` after all the commands have ended, or after now."""
+        """A blocking call: it returns `sync` after all the commands have ended, or after now.
+
+        They are one command, or the last of every stream that is not settled.
+        """
         host, start_ns = self.host, self.clock.now_ns
         thread = host.caller()
         for command in commands:
@@ -150,7 +153,9 @@ class Scheduler:
         if self.recorder:
             last = max(commands, key=lambda command: command.end_ns, default=None)
             host.note("blocked", reason, start_ns, why, last)
-            thread.frontier = reduce(ordering.after, commands, thread.frontier)
+            # The streams' last commands cover all that their own frontiers could add.
+            add = ordering.after if len(commands) == 1 else ordering.including
+            thread.frontier = reduce(add, commands, thread.frontier)
 
     def drain(self, reason: str) -> None:
         """Wait for all that has been submitted, as a free does. Faults stay where they are."""
@@ -231,7 +236,7 @@ class Scheduler:
         for command in sorted(commands, key=lambda command: -command.end_ns)[1:]:
             if command is command.stream.last and command.fault is None:
                 self._unsettled.discard(command.stream)
-                self._settled = ordering.after(self._settled, command)
+                self._settled = ordering.including(self._settled, command)
 
     def _await_room(self, oldest: Command) -> None:
         start_ns, reason = self.clock.now_ns, f"room in {oldest.stream}"

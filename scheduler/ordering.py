@@ -43,7 +43,14 @@ def after(frontier: Frontier, command: Command) -> Frontier:
     """`frontier`, with `command` and all that comes before it."""
     if covers(frontier, command):
         return frontier
-    return _with(merged(frontier, command.frontier), command.stream.index, command.order)
+    return including(merged(frontier, command.frontier), command)
+
+
+def including(frontier: Frontier, command: Command) -> Frontier:
+    """`frontier`, with `command`'s own stream up to it."""
+    if covers(frontier, command):
+        return frontier
+    return _with(frontier, command.stream.index, command.order)
 
 
 def covers(frontier: Frontier, command: Command) -> bool:
