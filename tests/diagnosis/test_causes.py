@@ -151,6 +151,16 @@ def test_hardware_gets_no_credit_for_what_more_workers_did():
     assert "hardware" not in [fix["needs"] for fix in result["fixes"]]
 
 
+def test_a_wide_network_that_waits_for_a_narrow_one_is_given_fewer_sips():
+    plan = scenario({"goal": {"p99": "10ms"}}, {"ops": [{"infer": {"sips": 4, "time": "2ms"}}]})
+    plan["device"]["engines"]["sip"] = {"units": 4}
+    plan["sources"]["plates"] = {"rate": "5/s", "to": "read"}
+    plan["stages"]["read"] = {"ops": [{"infer": {"sips": 2, "time": "45ms"}}]}
+    result = ts.run(plan, jobs=1)
+    assert (result["cause"]["kind"], result["cause"]["where"]) == ("blocking", "detect")
+    assert result["fixes"][0]["settings"] == {"stages.detect.sip_limit": 2}
+
+
 def test_where_nothing_helps_it_says_so():
     plan = scenario(stage={"ops": [work("1ns")]}, goal="1ms")
     plan["device"]["overheads"] = {"sync": "5ms"}

@@ -121,6 +121,10 @@ class Inquiry:
     def _blocking(self) -> Cause | None:
         trial = self._trial
         lever = self._lever(stage_levers.OWN_STAGE, *_WORKER_LEVERS, stage_levers.PRIORITY)
+        narrower = self._lever(stage_levers.FEWER_SIPS)
+        if narrower and not self._full():
+            text = sentences.wide_packets(trial, narrower.where)
+            return Cause("blocking", narrower.where, text, self._relieved(), narrower)
         settings, slower = controls.without_slower_work(self._scenario, trial)
         if self._lab.open_ended or lasting_load(self._model) >= waiting.FULL:
             return None

@@ -132,6 +132,14 @@ def blocking(trial: Trial, slower: list[str]) -> tuple[str, str]:
     )
 
 
+def wide_packets(trial: Trial, name: str) -> str:
+    wait_ns = late_split_ns(trial)[_stage(trial, name)[0], WAIT]
+    return (
+        f"The network of {name} needs more SIPs than other work leaves free, so the slowest frames "
+        f"wait {time_text(wait_ns)} for them. Nothing overtakes a packet that waits."
+    )
+
+
 def _longest_wait(trial: Trial) -> int:
     if trial.growth:
         return _stage(trial, trial.growth.stage)[0]

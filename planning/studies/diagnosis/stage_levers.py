@@ -21,7 +21,7 @@ from topscv_sim.planning.studies.diagnosis.changes import (
 
 WORKERS, FEWER_WORKERS, IN_FLIGHT = "more workers", "fewer workers", "more batches in flight"
 PINNING, POOL, SMALLER_POOL, QUEUE_LIMIT = "no pinning", "a larger pool", "a pool", "a longer queue"
-SHARING = "shared workers"
+SHARING, FEWER_SIPS = "shared workers", "a SIP limit"
 LARGER_BATCH, SMALLER_BATCH = "a larger batch", "a smaller batch"
 LONGER_WAIT, SHORTER_WAIT = "a longer batch timeout", "a shorter batch timeout"
 PRIORITY, OWN_STAGE, GRAPH, SIP_LIMIT = "priority", "a separate stage", "a graph", "no SIP limit"
@@ -211,3 +211,8 @@ class StageLevers:
             yield from self._ladder(GRAPH, "graph", [True], "the ops of {1} launched as one graph")
         if keys.sip_limit:
             yield from self._ladder(SIP_LIMIT, "sip_limit", [None], "no SIP limit at {1}")
+        # A wide packet waits for every narrower one to end, and holds up all that come after it.
+        sips = [step.units for step in steps if isinstance(step, Timed) and step.op == "infer"]
+        if (widest := max(sips, default=0)) > 1 and self._split_ns[WAIT]:
+            fewer = [widest // n for n in DOUBLINGS[:2] if widest >= n]
+            yield from self._ladder(FEWER_SIPS, "sip_limit", fewer, "at most {} SIPs for {}")
