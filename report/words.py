@@ -1,5 +1,7 @@
 """Figures and names as they stand in sentences."""
 
+from collections.abc import Sequence
+
 _TIME_UNITS = (("s", 10**9), ("ms", 10**6), ("\N{MICRO SIGN}s", 10**3))
 
 
@@ -35,7 +37,7 @@ def mebibytes(nbytes: float) -> str:
     return f"{figure(nbytes / 2**20)} MiB"
 
 
-def listed(texts: list[str]) -> str:
+def listed(texts: Sequence[str]) -> str:
     """As in "a, b and c"."""
     return " and ".join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))
 

@@ -1,7 +1,6 @@
 """What an engine takes of an op."""
 
 import re
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
@@ -9,15 +8,12 @@ from pydantic import BeforeValidator, Field
 from topscv_sim.backends.hardware.cost import DtypeName
 from topscv_sim.backends.hardware.figure import Marked
 from topscv_sim.formats.schema import AS_ONE_OR_LIST, Written, either, listed
+from topscv_sim.report import words
 
 
 def _plain(value: Any) -> Any:
     """`4:2:0`, `JPEG` and `H.264` are `420`, `jpeg` and `h264`."""
     return re.sub("[:.]", "", str(value).lower()) if type(value) in (int, str) else value
-
-
-def _in_words(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 Codec = Annotated[Literal["jpeg", "png", "h264", "hevc"], BeforeValidator(_plain)]
@@ -56,7 +52,9 @@ class Accepts(Marked):
     def summary(self) -> str:
         """The limits in a few words, or nothing if there are none."""
         ratios = [":".join(name) if name.isdigit() else name for name in self.subsamplings or ()]
-        jpeg = " ".join(filter(None, [_in_words(self.codings or []), _in_words(ratios), "JPEG"]))
+        jpeg = " ".join(
+            filter(None, [words.listed(self.codings or []), words.listed(ratios), "JPEG"])
+        )
         files = [jpeg if codec == "jpeg" else codec.upper() for codec in self.codecs or ()]
         if not files and jpeg != "JPEG":
             files = [jpeg, "PNG"]

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from topscv_sim.planning.analysis.demand import lasting_load, random_and_over
-from topscv_sim.planning.analysis.judging import Trial, Whose
+from topscv_sim.planning.analysis.judging import NEARLY_FULL, Trial, Whose
 from topscv_sim.planning.analysis.waiting import QUEUE, SERVICE, mean_split_ns
 
-_NEARLY_FULL = 0.95
 _FRAMES_FOR_A_P99 = 300
 _PHASE_DRAWS = 10
 _MOSTLY = 0.5
@@ -45,7 +44,7 @@ def _on_settling(trial: Trial) -> Iterator[str]:
         )
     elif trial.trend.unsettled:
         yield "A backlog was still rising at the end, so latencies may be too low. Run for longer."
-    elif lasting_load(trial.model) <= 1 and random_and_over(trial.model, _NEARLY_FULL):
+    elif lasting_load(trial.model) <= 1 and random_and_over(trial.model, NEARLY_FULL):
         yield "Random work at over 95% load takes very long to settle: latencies may be too low."
 
 

@@ -74,6 +74,11 @@ class Trial:
         return self.worst.met
 
     @property
+    def passes(self) -> bool:
+        """It seems to, and its replications leave no doubt."""
+        return self.seems_to_pass and self.verdict != "inconclusive"
+
+    @property
     def everyone(self) -> Whose:
         return Whose(tuple(range(len(self.model.sources))))
 
@@ -126,6 +131,10 @@ class Trial:
         stages = zip(*(outcome.stages for outcome in self.outcomes), strict=True)
         sizes = [sum((count.batches for count in counts), Counter[int]()) for counts in stages]
         return [Counter({size: n for size, n in counts.items() if size}) for counts in sizes]
+
+    def mean_batch(self, stage: int) -> float:
+        sizes = self.batches[stage]
+        return sum(size * count for size, count in sizes.items()) / max(1, sizes.total())
 
     @cached_property
     def observed(self) -> Demand:

@@ -198,7 +198,7 @@ def _stages(trial: Trial, latency_ms: Json | None) -> Json:
             "dropped_old": sum(count.dropped_old for count in counts),
             "pool_empty": float(np.mean([outcome.pool_empty[index] for outcome in outcomes])),
             "batches": {
-                "mean_size": sum(size * n for size, n in sizes.items()) / max(1, batches),
+                "mean_size": trial.mean_batch(index),
                 "sizes": {str(size): sizes[size] for size in sorted(sizes)},
                 "left_full": full,
                 "left_on_timeout": batches - full,

@@ -180,6 +180,11 @@ class Model:
             expected_items=round(self.expected_items * share),
         )
 
+    def cut_to(self, items: int) -> Model:
+        """Shortened to about so many items, if it has more and is steady."""
+        share = items / max(1, self.expected_items)
+        return self.shortened(share) if share < 1 and self.steady else self
+
     @property
     def steady(self) -> bool:
         """Whether all sources are on all the time, so that a shorter run is like a longer one."""

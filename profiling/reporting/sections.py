@@ -98,10 +98,10 @@ def between(window: Window) -> str:
     return f"{start} to {end} {name}"
 
 
-def findings(explanation: Explanation, note: str = "", most: int | None = None) -> Section:
+def findings(explanation: Explanation, most: int | None = None) -> Section:
     found = [finding.text for finding in find(explanation)[:most]]
     listed = Bullets(found) if found else Text(_NO_FINDINGS)
-    return Section("Findings", [listed, Text(note, faint=True)])
+    return Section("Findings", [listed])
 
 
 def by_cause(row: pd.Series) -> dict[str, float]:

@@ -136,8 +136,7 @@ class CapacitySearch:
 
     def _passes(self, steps: int) -> bool:
         self._confirm([steps])
-        trial = self._trials[steps]
-        return trial is not None and trial.verdict != "inconclusive" and trial.seems_to_pass
+        return (trial := self._trials[steps]) is not None and trial.passes
 
     def _best_guess(self, steps: int) -> bool:
         return self._passes(steps) if steps in self._trials else self._seems_to_pass(steps)

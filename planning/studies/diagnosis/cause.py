@@ -8,7 +8,7 @@ from topscv_sim.planning.analysis.demand import MEMORY, lasting_load
 from topscv_sim.planning.analysis.judging import Trial
 from topscv_sim.planning.studies.diagnosis import controls, cost_levers, sentences, stage_levers
 from topscv_sim.planning.studies.diagnosis.changes import Change, Lever
-from topscv_sim.planning.studies.diagnosis.lab import Experiment, Lab
+from topscv_sim.planning.studies.diagnosis.lab import Experiment, Lab, lone_levers
 from topscv_sim.planning.studies.diagnosis.scores import score_of
 
 _WORKER_LEVERS = (stage_levers.WORKERS, stage_levers.IN_FLIGHT, stage_levers.GRAPH)
@@ -49,7 +49,7 @@ class Inquiry:
         self._lab, self._trial, self._found = lab, trial, found
         self._scenario, self._model = lab.variants.scenario, trial.model
         # Levers compare fairly only at their first doubling.
-        helped = {each.changes[0].lever for each in found if len(each.changes) == 1}
+        helped = lone_levers(found)
         steps = filter(None, lab.run([(change,) for change in changes if change.lever in helped]))
         self._first_steps = [each for each in steps if each.score.beats(lab.base)]
         self._first_steps.sort(key=lambda each: each.score)
@@ -110,9 +110,11 @@ class Inquiry:
         return Cause("service", where, text, self._relieved())
 
     def _burst(self) -> Cause | None:
+        if self._lab.open_ended:
+            return None
         settings = controls.smoothed(self._scenario, self._model)
         (even,) = self._lab.trials([settings]) if settings else (None,)
-        if self._lab.open_ended or not (even and score_of(even).met and even.seems_to_pass):
+        if not (even and score_of(even).met and even.seems_to_pass):
             return None
         bottleneck = self._relieved()
         where, text = sentences.burst(self._trial, even, bottleneck)
@@ -125,9 +127,9 @@ class Inquiry:
         if narrower and not self._full():
             text = sentences.wide_packets(trial, narrower.where)
             return Cause("blocking", narrower.where, text, self._relieved(), narrower)
-        settings, slower = controls.without_slower_work(self._scenario, trial)
         if self._lab.open_ended or lasting_load(self._model) >= waiting.FULL:
             return None
+        settings, slower = controls.without_slower_work(self._scenario, trial)
         (quiet,) = self._lab.trials([settings]) if settings else (None,)
         judged = [check for check in quiet.checks if check.missed] if quiet else []
         cured = quiet and not quiet.growth and all(check.met for check in judged or [quiet.worst])

@@ -69,6 +69,11 @@ def settings_of(changes: Sequence[Change]) -> dict[str, Any]:
     return {path: value for change in changes for path, value in change.settings.items()}
 
 
+def taken_further(changes: Sequence[Change]) -> Changes:
+    """Each on its next rung, if it has one."""
+    return tuple(change.further[0] if change.further else change for change in changes)
+
+
 def needs_of(changes: Sequence[Change]) -> Needs:
     return max(change.lever.needs for change in changes)
 

@@ -8,7 +8,7 @@ from topscv_sim.planning.analysis.demand import overloaded
 from topscv_sim.planning.analysis.judging import Trial
 from topscv_sim.planning.execution.runner import Runner
 from topscv_sim.planning.scenario.model import Model
-from topscv_sim.planning.studies.diagnosis.changes import Changes, settings_of
+from topscv_sim.planning.studies.diagnosis.changes import Changes, Lever, settings_of
 from topscv_sim.planning.studies.diagnosis.scores import Score, State, score_of
 from topscv_sim.planning.studies.variants import Variants
 
@@ -19,6 +19,11 @@ _ITEMS_A_REPLICATION = 30_000
 class Experiment(NamedTuple):
     changes: Changes
     score: Score
+
+
+def lone_levers(experiments: Sequence[Experiment]) -> set[Lever]:
+    """The levers of those that made just one change."""
+    return {each.changes[0].lever for each in experiments if len(each.changes) == 1}
 
 
 class Lab:
@@ -68,8 +73,7 @@ class Lab:
         return self.base.state is State.OPEN_ENDED
 
     def _shortened(self, model: Model) -> Model:
-        share = _ITEMS_A_REPLICATION / max(1, model.expected_items)
-        return model.shortened(share) if self._shorten and share < 1 and model.steady else model
+        return model.cut_to(_ITEMS_A_REPLICATION) if self._shorten else model
 
 
 def _worst_first(trial: Trial) -> list[int]:

@@ -9,6 +9,7 @@ from topscv_sim.planning.studies.diagnosis.changes import (
     Needs,
     needs_of,
     settings_of,
+    taken_further,
 )
 from topscv_sim.planning.studies.diagnosis.lab import Experiment, Lab
 from topscv_sim.planning.studies.diagnosis.scores import Score
@@ -75,7 +76,7 @@ def _all_then_fewer(lab: Lab, changes: Sequence[Change]) -> Experiment | None:
         best = result
         if result.score.comfortable:
             break
-        together = tuple(c.further[0] if c.further else c for c in together)
+        together = taken_further(together)
     return best and _pruned(lab, best, changes)
 
 

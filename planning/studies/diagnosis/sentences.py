@@ -53,7 +53,7 @@ def timeout(trial: Trial, name: str) -> str:
         return f"Waiting for a batch to fill. {name} waits for {size} frames{waited}."
     over = trial.checks and batch.timeout >= trial.worst.limit_ns
     return (
-        f"The batch timeout of {name}. Its batches hold {_mean_batch(trial, index):.1f} frames of "
+        f"The batch timeout of {name}. Its batches hold {trial.mean_batch(index):.1f} frames of "
         f"{batch.max}, so they wait out the {time_text(batch.timeout)}"
         + (f", which is over the goal of {time_text(trial.worst.limit_ns)}." if over else ".")
     )
@@ -150,7 +150,7 @@ def batch(trial: Trial, name: str, resource: str) -> str:
     index, stage = _stage(trial, name)
     what = "its workers" if resource == f"stage:{name}" else resource.removeprefix("stage:")
     return (
-        f"Small batches at {name}. They hold {_mean_batch(trial, index):.1f} frames of at most "
+        f"Small batches at {name}. They hold {trial.mean_batch(index):.1f} frames of at most "
         f"{stage.settings.batch.max}, and each has a fixed cost, which puts a load of "
         f"{_load(trial, resource):.0%} on {what}."
     )
@@ -179,7 +179,7 @@ def resource(trial: Trial, name: str) -> str:
         if name in map(model.resources.get, trial.observed.uses.get(f"stage:{stage.name}", ()))
     ]
     sizes = [
-        f"{_mean_batch(trial, index):.1f} at {stage.name}"
+        f"{trial.mean_batch(index):.1f} at {stage.name}"
         for index, stage in users
         if stage.settings.batch.max > 1 and trial.batches[index]
     ]
@@ -197,7 +197,7 @@ def _host_work(trial: Trial) -> str | None:
     """The stage whose workers spend most of their time on work of their own."""
     model, split_ns, found = trial.model, mean_split_ns(trial), []
     for visit in model.visits:
-        size = round(_mean_batch(trial, visit.stage)) if visit.stage >= 0 else 0
+        size = round(trial.mean_batch(visit.stage)) if visit.stage >= 0 else 0
         steps = [step for step in model.steps_of(visit) if isinstance(step, Timed)]
         if size and (own_ns := sum(step.means_ns[size] for step in steps if not step.engine)):
             found.append((own_ns, visit.stage))
@@ -215,11 +215,6 @@ def _host_work(trial: Trial) -> str | None:
 
 def _stage(trial: Trial, name: str) -> tuple[int, StageModel]:
     return next(pair for pair in enumerate(trial.model.stages) if pair[1].name == name)
-
-
-def _mean_batch(trial: Trial, index: int) -> float:
-    sizes = trial.batches[index]
-    return sum(size * count for size, count in sizes.items()) / max(1, sizes.total())
 
 
 def _load(trial: Trial, resource: str) -> float:

@@ -16,8 +16,9 @@ from topscv_sim.planning.studies.diagnosis.changes import (
     Lever,
     needs_of,
     settings_of,
+    taken_further,
 )
-from topscv_sim.planning.studies.diagnosis.lab import Experiment, Lab
+from topscv_sim.planning.studies.diagnosis.lab import Experiment, Lab, lone_levers
 from topscv_sim.planning.studies.diagnosis.levers import changes_for
 from topscv_sim.planning.studies.diagnosis.scores import score_of
 from topscv_sim.planning.studies.variants import Variants
@@ -86,7 +87,7 @@ def _confirmed(
         changes = experiment.changes
         # What only just passed a short trial may need to go further.
         if experiment.score.met and not _cured(result) and any(c.further for c in changes):
-            further = tuple(c.further[0] if c.further else c for c in changes)
+            further = taken_further(changes)
             if _cured(again := fresh([further])[0]):
                 changes, result = further, again
         if result and score_of(result).beats(before):
@@ -103,7 +104,7 @@ def _standing(experiment: Experiment, fresh: Trial, cause: Lever | None) -> tupl
 
 
 def _cured(trial: Trial | None) -> bool:
-    return trial is not None and trial.seems_to_pass and trial.verdict != "inconclusive"
+    return trial is not None and trial.passes
 
 
 def _fix(changes: Changes, fresh: Trial, before: Trial) -> Json:
@@ -124,7 +125,7 @@ def _fix(changes: Changes, fresh: Trial, before: Trial) -> Json:
 
 
 def _tried(lab: Lab, changes: Sequence[Change], found: Sequence[Experiment]) -> list[Json]:
-    helped = {each.changes[0].lever for each in found if len(each.changes) == 1}
+    helped = lone_levers(found)
     levers = dict.fromkeys(change.lever for change in changes)
     rows = [{"change": each.what, "where": each.where, "helped": each in helped} for each in levers]
     if settings := controls.as_plain_jpegs(lab.variants.scenario):

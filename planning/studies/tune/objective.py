@@ -145,8 +145,7 @@ class Objective:
         requests = []
         for model in models:
             count = self._thorough(model) if thorough else max(1, model.replications // 12)
-            share = _ITEMS_A_PROBE / max(1, model.expected_items)
-            short = model.shortened(share) if share < 1 and model.steady else model
+            short = model.cut_to(_ITEMS_A_PROBE)
             requests.append((short, range(SEARCH_SEEDS, SEARCH_SEEDS + count)))
         return self.runner.trials(requests, f"trying settings ({len(self.tried):,} so far)")
 
